@@ -1,0 +1,1 @@
+"""A local image captioner that learns your names for things from a few photos."""

@@ -1,0 +1,3 @@
+from evcap.cli import main
+
+main()
