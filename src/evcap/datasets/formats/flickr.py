@@ -1,0 +1,26 @@
+"""Flickr8k and Flickr30k: `name.jpg#0<tab>caption`, or Kaggle's `name.jpg| 0| caption`."""
+
+import re
+from collections.abc import Iterator
+
+from evcap.datasets.delimited import unquoted
+from evcap.datasets.example import Example
+from evcap.datasets.source import Source
+
+TITLE = "Flickr"
+FILES = ("flickr8k.token.txt", "flickr8k.token", "results_*.token", "results.csv")
+
+# One row of Kaggle's Flickr30k lacks its second bar, and one Flickr8k name ends in `.jpg.1`.
+_ROW = re.compile(r'\s*"?([^\t|#,;"]{1,255}\.\w{1,5})(?:#| ?\| ?)\d{1,3}"?(?: *[\t|,;]| |$)(.*)')
+
+
+def recognises(source: Source) -> bool:
+    return any(_ROW.match(line) for _, line in source.head)
+
+
+def read(source: Source) -> Iterator[Example]:
+    for number, line in source.rows():
+        if row := _ROW.match(line):
+            yield source.example(number, [unquoted(row[2].strip("\t"))], row[1])
+        elif "comment_number" not in line:
+            source.drop("a line is not a photo's name, a number and a caption", number, line)
