@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from evcap.cli import data, evaluate, score
 from evcap.errors import EvcapError, UsageError
 from evcap.progress import say
 
@@ -18,6 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(data.app, name="data")
+app.command("eval")(evaluate.evaluate)
+app.command()(score.score)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Measuring a captioner on a data set, and scoring files of results."""
