@@ -74,9 +74,11 @@ class Columns:
 def listed(cell: Any) -> list[Any]:
     """A cell's captions: none, one, or a list as JSON or pandas writes it."""
     if isinstance(cell, str) and re.match(r"""\[\s*["'\]]""", cell):
+        cell = " ".join(cell.split())
         for parse in (json.loads, ast.literal_eval):
             try:
                 return list(parse(cell))
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
+        return [None]  # reported as a caption that is not text
     return cell if isinstance(cell, list) else [cell] if cell else []

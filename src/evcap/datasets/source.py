@@ -31,6 +31,11 @@ def read_text(path: Path) -> str:
         raise EvcapError(f"{path}:{line}: not UTF-8 text; save it as UTF-8 (CSV, TSV or JSON)") from error
 
 
+def _number(text: str) -> int | float:
+    """pandas writes the id 12 as `12.0`."""
+    return int(text[:-2]) if text.endswith(".0") else float(text)
+
+
 class Source:
     def __init__(self, path: Path, dropped: Dropped) -> None:
         self.path = path
@@ -89,13 +94,14 @@ class Source:
         kept = []
         for caption in captions:
             if isinstance(caption, str) and (words := caption.split()):
-                kept.append(" ".join(words))
+                # Scraped JSON holds halves of emoji, which no tokenizer takes and no file can store.
+                kept.append(" ".join(words).encode(errors="replace").decode())
             else:
                 self.drop("a caption is empty or not text", line, file or url or id)
         return Example(id, tuple(kept), self.path, line, file, url)
 
     def _decode(self, text: str) -> Iterator[tuple[int, Any]]:
-        decoder, value_start = json.JSONDecoder(), re.compile(r"\S")
+        decoder, value_start = json.JSONDecoder(parse_float=_number), re.compile(r"\S")
         line, counted, end = 1, 0, 0
         while start := value_start.search(text, end):
             line += text.count("\n", counted, start.start())

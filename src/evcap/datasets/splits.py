@@ -107,7 +107,7 @@ def _hold_out(examples: list[Example]) -> Counter[str | None]:
         example.split = "train"
     for index in held:
         examples[index].split = "val"
-    return +Counter({"train": len(examples) - size, "val": size})
+    return Counter(example.split for example in examples)
 
 
 def _rank(name: str) -> float:
@@ -115,7 +115,7 @@ def _rank(name: str) -> float:
 
 
 def _listed_beside(path: Path) -> dict[str, str]:
-    listed = {}
+    listed: dict[str, str] = {}
     for file in sorted(path.parent.iterdir()):
         if match := _SPLIT_LIST.fullmatch(file.name):
             listed |= dict.fromkeys(

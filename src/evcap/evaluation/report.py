@@ -43,7 +43,6 @@ def write_report(
 def _thumbnail(photo: Path) -> str:
     image = read_photo(photo, at_least=THUMBNAIL_PIXELS).image
     image.thumbnail((THUMBNAIL_PIXELS, THUMBNAIL_PIXELS))
-    image.info.clear()  # a report is passed on, so it carries none of the photo's metadata
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=80)
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()

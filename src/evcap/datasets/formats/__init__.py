@@ -1,6 +1,8 @@
 """The annotation formats. A new one is a module with the members of `Format`, and an entry in `FORMATS`."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -28,6 +30,19 @@ class Format(Protocol):
 FORMATS: list[Format] = [sidecars, karpathy, coco, sbu, records, whoops, flickr, table, pairs]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Examples form no cycles, and searching a million of them for some is slow."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_file(path: Path, dropped: Dropped) -> tuple[str, list[Example]]:
     """The title of a file's format, and one example for each of its photos."""
     source = Source(path, dropped)

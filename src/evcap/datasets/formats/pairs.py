@@ -45,7 +45,7 @@ def _pair(line: str, separator: str, photo_first: bool) -> tuple[str, str] | Non
     else:
         caption, found, photo = line.rpartition(separator)
     photo = unquoted(photo)
-    return (photo, unquoted(caption)) if found and _names_a_photo(photo) else None
+    return (photo, unquoted(caption)) if found and "\t" not in caption and _names_a_photo(photo) else None
 
 
 def _names_a_photo(cell: str) -> bool:
