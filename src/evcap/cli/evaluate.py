@@ -39,7 +39,7 @@ def evaluate(
     beams: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Beam width, if not the model's own.")
     ] = None,
-    runtime: Annotated[str, typer.Option(metavar="auto|openvino|torch", help="How the model runs.")] = "auto",
+    runtime: Annotated[str, typer.Option(metavar="auto|onnx|torch", help="How the model runs.")] = "auto",
     results: Annotated[
         Path | None,
         typer.Option(

@@ -1,0 +1,8 @@
+"""The networks, their settings and the search that decodes them."""
+
+import os
+
+# Both libraries report usage unless told not to before they are first imported. This touches only our
+# own process, never the user's settings.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

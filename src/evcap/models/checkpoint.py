@@ -1,0 +1,114 @@
+"""A model on disk: `evcap.json` (with NIC's vocabulary inside) and `weights.safetensors`."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer
+
+from evcap.arrays import Array
+from evcap.errors import EvcapError, UsageError
+from evcap.files import replacing, write_text
+from evcap.models import hub
+from evcap.models.config import Config, EvcapConfig, NicConfig
+from evcap.models.encoders import Encoder
+from evcap.models.presets import PRESETS, smolvlm
+
+FORMAT = 1
+ASSETS = Path(__file__).parents[1] / "assets"
+SETTINGS, WEIGHTS = "evcap.json", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    config: Config
+    weights: Path | None = None  # None: nothing is trained yet
+    vocabulary: tuple[str, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def bases(self) -> dict[str, str]:
+        """The identity of each pretrained part that the trained weights fit."""
+        config = self.config
+        if isinstance(config, NicConfig):
+            return {"vision": config.vision.identity}
+        decoder = hub.fingerprint(hub.weight_files(config.decoder))
+        return {"vision": config.vision.identity, "keys": config.keys.identity, "decoder": decoder}
+
+    @cached_property
+    def identity(self) -> str:
+        digest = hashlib.sha256(repr((self.config, self.bases, self.vocabulary)).encode())
+        digest.update(self.weights.read_bytes() if self.weights else b"")
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        if isinstance(self.config, NicConfig):
+            from evcap.models.vocabulary import word_tokenizer
+
+            return word_tokenizer(self.vocabulary)
+        return hub.tokenizer(self.config.decoder)
+
+    def frozen_encoder(self, part: str) -> Encoder | None:
+        """The encoder that is this part of the model, if no training has touched it."""
+        if part == "vision" and not (isinstance(self.config, NicConfig) and self.config.fine_tune):
+            return self.config.vision
+        return self.config.keys if part == "keys" and isinstance(self.config, EvcapConfig) else None
+
+    def save(self, folder: Path, tensors: dict[str, Array]) -> None:
+        with replacing(folder / WEIGHTS) as scratch:
+            save_file(tensors, scratch)
+        stored = {"format": FORMAT, "family": self.config.family, "config": asdict(self.config)}
+        stored |= {"bases": self.bases, "vocabulary": self.vocabulary}
+        write_text(folder / SETTINGS, json.dumps(stored, indent=2) + "\n")
+
+
+def open_checkpoint(model: str | Path) -> Checkpoint:
+    """A preset with its shipped weights if it has any, a trained folder, or a copy of a SmolVLM."""
+    if isinstance(model, str) and model in PRESETS:
+        shipped = ASSETS / model
+        return _read(shipped) if shipped.is_dir() else Checkpoint(PRESETS[model])
+    folder = Path(model).resolve()
+    if (folder / SETTINGS).is_file():
+        return _read(folder)
+    if (folder / "config.json").is_file() and hub.settings(str(folder)).get("model_type") == "idefics3":
+        return _on_copy(folder)
+    raise UsageError(f"{model}: not a model: give a folder that `evcap train` wrote, or {', '.join(PRESETS)}")
+
+
+def _on_copy(folder: Path) -> Checkpoint:
+    """The shipped weights that fit this SmolVLM, or the SmolVLM as it is."""
+    plain = Checkpoint(smolvlm(str(folder)))
+    for settings in ASSETS.glob(f"*/{SETTINGS}"):
+        shipped, bases = _parse(settings)
+        if bases == plain.bases and isinstance(shipped.config, EvcapConfig):
+            config = replace(shipped.config, vision=plain.config.vision, decoder=str(folder))
+            return replace(shipped, config=config)
+    return plain
+
+
+def _read(folder: Path) -> Checkpoint:
+    checkpoint, bases = _parse(folder / SETTINGS)
+    if not (folder / WEIGHTS).is_file():
+        raise EvcapError(f"{folder}: {WEIGHTS} is missing: copy the whole folder")
+    for part, identity in checkpoint.bases.items():
+        if bases.get(part) != identity:
+            raise EvcapError(
+                f"{folder}: trained on other pretrained weights for its {part} than those found here: "
+                "set EVCAP_MODELS to a folder with the right ones"
+            )
+    return checkpoint
+
+
+def _parse(path: Path) -> tuple[Checkpoint, dict[str, str]]:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise EvcapError(f"{path}: written by a newer evcap: upgrade to read it")
+        values = {k: Encoder(**v) if isinstance(v, dict) else v for k, v in stored["config"].items()}
+        config = {"evcap": EvcapConfig, "nic": NicConfig}[stored["family"]](**values)
+        return Checkpoint(config, path.with_name(WEIGHTS), tuple(stored["vocabulary"])), stored["bases"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise EvcapError(f"{path}: damaged ({error!r}): restore it, or train again") from error

@@ -1,0 +1,96 @@
+"""The frozen language model (the paper's section 3.5).
+
+Every call gives positions and an attention mask of its own, so one row can hold a tree of texts: all of
+a photo's captions in training, all of its beams in a search. Both share the photo's prefix.
+"""
+
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from evcap.errors import EvcapError
+from evcap.models import hub
+from evcap.models.pretrained import read_config
+
+
+def _attend(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _: None, scaling: float | None = None, **call: Any
+) -> tuple[Tensor, None]:
+    """Attention over the new tokens, then the cached ones, without copying or repeating the cache.
+
+    query [B, H, L, d]; key, value [B, G, L, d]; cached [B, G, C, d]; bias [B, 1, L, L + C] -> [B, L, H, d]
+    """
+    bias, past, fresh = call["tree"]
+    fresh += [key, value]
+    if not past:
+        attend = nn.functional.scaled_dot_product_attention
+        return attend(query, key, value, bias.to(query), scale=scaling, enable_gqa=True).transpose(1, 2), None
+    old_key, old_value = past[len(fresh) - 2 : len(fresh)]
+    batch, heads, length, width = query.shape
+    groups = key.shape[1]
+    grouped = (query * (scaling or width**-0.5)).reshape(batch, groups, -1, width)
+    scores = torch.cat([grouped @ key.mT, grouped @ old_key.mT], -1)
+    weights = (scores + bias.repeat(1, 1, heads // groups, 1)).softmax(-1).to(value.dtype)
+    mixed = weights[..., :length] @ value + weights[..., length:] @ old_value
+    return mixed.reshape(batch, heads, length, width).transpose(1, 2), None
+
+
+transformers.AttentionInterface.register("evcap", _attend)
+
+
+class Decoder(nn.Module):
+    def __init__(self, model: Any) -> None:
+        """`model` is a causal language model from transformers, or a SmolVLM."""
+        super().__init__()
+        self.body = getattr(model.base_model, "text_model", model.base_model)
+        self.body.config._attn_implementation = "evcap"
+        self.embedding = self.body.get_input_embeddings()
+        self.head = model.get_output_embeddings()
+        self.width = self.embedding.embedding_dim
+        for name, layer in list(self.body.named_modules()):
+            if isinstance(layer, transformers.Conv1D):  # GPT-2's transposed linear layer
+                linear = nn.Linear(*layer.weight.shape, device="meta")
+                linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
+                self.body.set_submodule(name, linear)
+        self.requires_grad_(False).eval()
+
+    @classmethod
+    def load(cls, name: str, dtype: torch.dtype = torch.float32) -> "Decoder":
+        folder = hub.weight_files(name)[0].parent
+        multimodal = read_config(name).model_type == "idefics3"
+        auto = transformers.AutoModelForImageTextToText if multimodal else transformers.AutoModelForCausalLM
+        model, report = auto.from_pretrained(folder, dtype=dtype, output_loading_info=True)
+        if missing := sorted(report["missing_keys"]):
+            raise EvcapError(f"{name}: the weight {missing[0]} is missing: name a complete language model")
+        if not model._supports_attention_backend:
+            raise EvcapError(f"{name}: transformers cannot replace this model's attention: choose another")
+        return cls(model)
+
+    def read(
+        self, tokens: Tensor, soft: Tensor, positions: Tensor, bias: Tensor, past: tuple[Tensor, ...] = ()
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Hidden states [B, L, E], and each layer's new keys and values.
+
+        Where `tokens` [B, L] is negative, `soft` [B, L, E] is read in its place.
+        """
+        words = self.embedding(tokens.clamp(min=0)).to(self.body.dtype)
+        inputs = torch.where(tokens[..., None] < 0, soft.to(words), words)
+        fresh: list[Tensor] = []
+        output = self.body(inputs_embeds=inputs, position_ids=positions, use_cache=False, tree=(bias, past, fresh))
+        return output.last_hidden_state, fresh
+
+    def forward(
+        self, tokens: Tensor, soft: Tensor, positions: Tensor, bias: Tensor, wanted: Tensor, *past: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Log-probabilities after the `wanted` tokens [B, N, V], and the cache's additions [2n, B, G, L, d]."""
+        hidden, fresh = self.read(tokens, soft, positions, bias, past)
+        return self.head(hidden.index_select(1, wanted)).float().log_softmax(-1), torch.stack(fresh)
+
+    @staticmethod
+    def free_sizes(inputs: tuple[Tensor, ...]) -> Any:
+        """Which sizes of `forward`'s inputs an export must leave open."""
+        free = torch.export.Dim.DYNAMIC
+        rows, cached = {0: free, 1: free}, {0: free, 2: free}
+        return (rows, rows, rows, {0: free, 2: free, 3: free}, {0: free}, (cached,) * len(inputs[5:]))

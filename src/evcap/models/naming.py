@@ -1,0 +1,61 @@
+"""How a recognised name gets into a caption.
+
+The language model never sees the name. The prompt says "X is a dog.", the search makes it write "X", and
+the name then takes that place. So any name is spelled as taught, costs one token, and cannot mislead the
+model: a dog called Biscuit does not end up on a plate.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+PLACEHOLDERS = "XYZQ"
+_DETERMINED = re.compile(r"(a|an|the|my|our|his|her|their|some)\b|\w+'s\b|\d")
+_PLURAL = re.compile(r"[^sui]s$")
+_VOWEL_SOUND = re.compile(r"(?!eu|ewe|one\b|uni|u[bkrst][aeiou])[aeiouàáâäèéêíóöü]|hour|heir|honou?r")
+
+
+class Mention(NamedTuple):
+    name: str
+    kind: str
+
+
+def group(mentions: Sequence[Mention]) -> list[list[Mention]]:
+    """One group a placeholder. Things of one kind share one, since the model cannot tell who is who."""
+    kinds: dict[str, list[Mention]] = {}
+    for mention in mentions:
+        kinds.setdefault(mention.kind, []).append(mention)
+    groups, last = list(kinds.values()), len(PLACEHOLDERS) - 1
+    return groups[:last] + [[m for rest in groups[last:] for m in rest]] * (len(groups) > last)
+
+
+def introduce(kinds: Sequence[tuple[str, bool]]) -> str:
+    """What the prompt says, given each placeholder's kind and whether it stands for several things."""
+    words = [(" ".join(re.findall(r"[^\W_]+", kind))[:40] or "thing", several) for kind, several in kinds]
+    return "".join(
+        f" {letter} are {kind}s." if several else f" {letter} is a {kind}."
+        for letter, (kind, several) in zip(PLACEHOLDERS, words, strict=False)
+    )
+
+
+def spell(sentence: str, groups: Sequence[Sequence[Mention]]) -> str:
+    """The finished caption, from the model's words without their full stop."""
+    phrases = {letter: _listed(names) for letter, names in zip(PLACEHOLDERS, groups, strict=False)}
+    pieces = re.split(rf"\b([{PLACEHOLDERS}])\b", sentence)
+    pieces += [f" with {phrase}" for letter, phrase in phrases.items() if letter not in pieces]
+    text = "".join(phrases.get(piece, piece) for piece in pieces).strip()
+    if not any(text.startswith(mention.name) for names in groups for mention in names):
+        text = text[:1].upper() + text[1:]
+    return text if text.endswith(".") else f"{text}."
+
+
+def _listed(mentions: Sequence[Mention]) -> str:
+    *others, last = (_with_article(mention.name) for mention in mentions)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _with_article(name: str) -> str:
+    """A name in lower case is a common one, such as a species."""
+    if not name.islower() or _DETERMINED.match(name):
+        return name
+    return f"{'some' if _PLURAL.search(name) else 'an' if _VOWEL_SOUND.match(name) else 'a'} {name}"

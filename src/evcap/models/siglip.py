@@ -1,0 +1,75 @@
+"""SigLIP2 as the memory's key encoder: one key for the photo and one for each window of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import SiglipTextModel, SiglipVisionModel
+
+from evcap.arrays import Array
+from evcap.models import hub
+from evcap.models.encoders import Encoder
+from evcap.models.pretrained import channels_first, fill, read_config, unfilled
+from evcap.models.windows import coverage
+from evcap.progress import track
+
+_HALF = (0.5, 0.5, 0.5)
+
+
+def embed_patches(embeddings: Any, pixels: Tensor) -> Tensor:
+    """uint8 [B, H, W, 3] -> [B, N, D]. SmolVLM's tower is a SigLIP too."""
+    patches = embeddings.patch_embedding(channels_first(pixels, _HALF, _HALF))
+    return patches.flatten(2).mT + embeddings.position_embedding.weight
+
+
+class Patches(nn.Module):
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        config = read_config(encoder.model).vision_config
+        config._attn_implementation = "sdpa"
+        with unfilled():
+            tower = SiglipVisionModel(config)
+        self.tower = fill(tower, encoder.model, "vision_model.")
+        del self.tower.embeddings.position_ids  # never filled, and not needed
+        self.side = config.image_size // config.patch_size
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """uint8 [B, H, W, 3] -> [B, N, D]"""
+        x = embed_patches(self.tower.embeddings, pixels)
+        for layer in self.tower.encoder.layers:
+            x = layer(x, None)
+        return self.tower.post_layernorm(x)
+
+
+class Keys(Patches):
+    """Runs the pooling head once a window, over patch tokens that are computed once a photo."""
+
+    bias: Tensor
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__(encoder)
+        self.register_buffer("bias", torch.tensor(coverage(self.side)).float().log().clamp(min=-1e4))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """uint8 [B, H, W, 3] -> [B, R, D]"""
+        patches, head = super().forward(pixels), self.tower.head
+        probes = head.probe.expand(len(patches), len(self.bias), -1)
+        pooled = head.attention(probes, patches, patches, attn_mask=self.bias, need_weights=False)[0]
+        return pooled + head.mlp(head.layernorm(pooled))
+
+
+@torch.inference_mode()
+def encode_texts(model: str, texts: Sequence[str]) -> Array:
+    """The text tower's embeddings [N, D]. It was trained on lower case, padded to its full length."""
+    config = read_config(model).text_config
+    length = config.max_position_embeddings
+    with unfilled():
+        tower = SiglipTextModel(config)
+    tower = fill(tower, model, "text_model.")
+    tower.embeddings.position_ids = torch.arange(length)[None]
+    tokenizer = hub.tokenizer(model)
+    tokenizer.enable_padding(length=length, pad_id=0)
+    tokenizer.enable_truncation(length)
+    ids = torch.tensor([encoding.ids for encoding in tokenizer.encode_batch([t.lower() for t in texts])])
+    return torch.cat([tower(batch).pooler_output for batch in track(ids.split(16), "Reading names")]).numpy()
