@@ -1,1 +1,19 @@
 """A local image captioner that learns your names for things from a few photos."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evcap.captioner import Captioner, Request, Result
+    from evcap.errors import EvcapError, PhotoError
+    from evcap.memory import Memory
+
+__all__ = ["Captioner", "EvcapError", "Memory", "PhotoError", "Request", "Result"]
+_HOMES = {"EvcapError": "errors", "PhotoError": "errors", "Memory": "memory"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'evcap' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"evcap.{_HOMES.get(name, 'captioner')}:{name}")

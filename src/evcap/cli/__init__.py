@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from evcap.cli import data, evaluate, score
+from evcap.cli import caption, data, evaluate, memory, score, teach, train
 from evcap.errors import EvcapError, UsageError
 from evcap.progress import say
 
@@ -19,7 +19,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(caption.caption)
+app.command()(teach.teach)
+app.add_typer(memory.app, name="memory")
 app.add_typer(data.app, name="data")
+app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(score.score)
 

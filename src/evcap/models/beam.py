@@ -119,7 +119,9 @@ def beam_search(
             break
         rows = [(search.live * width)[:width] for search in active]  # spare rows repeat, and are not read
         parents = np.array([[beam.parent for beam in row] for row in rows])
-        logp = stepper.step(np.array(kept), parents, np.array([[beam.tokens[-1] for beam in row] for row in rows]))
+        logp = stepper.step(
+            np.array(kept), parents, np.array([[beam.tokens[-1] for beam in row] for row in rows])
+        )
     return [search.best() for search in searches]
 
 

@@ -51,6 +51,12 @@ class Checkpoint:
             return word_tokenizer(self.vocabulary)
         return hub.tokenizer(self.config.decoder)
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The networks that a runtime runs."""
+        extra = ("keys", "queries") if isinstance(self.config, EvcapConfig) else ()
+        return ("vision", *extra, "bridge", "decoder")
+
     def frozen_encoder(self, part: str) -> Encoder | None:
         """The encoder that is this part of the model, if no training has touched it."""
         if part == "vision" and not (isinstance(self.config, NicConfig) and self.config.fine_tune):
@@ -65,11 +71,20 @@ class Checkpoint:
         write_text(folder / SETTINGS, json.dumps(stored, indent=2) + "\n")
 
 
+def open_trained(model: str | Path) -> Checkpoint:
+    """A model that can caption. A SmolVLM can as it comes, without the parts that would still be random."""
+    found = open_checkpoint(model)
+    if found.weights:
+        return found
+    if isinstance(found.config, EvcapConfig) and found.config.decoder == found.config.vision.model:
+        return Checkpoint(replace(found.config, fusion=False, lora_rank=0))
+    raise UsageError(f"{model}: has no weights yet: run `evcap train --model {model}`, and name its folder")
+
+
 def open_checkpoint(model: str | Path) -> Checkpoint:
     """A preset with its shipped weights if it has any, a trained folder, or a copy of a SmolVLM."""
     if isinstance(model, str) and model in PRESETS:
-        shipped = ASSETS / model
-        return _read(shipped) if shipped.is_dir() else Checkpoint(PRESETS[model])
+        return _read(ASSETS / model) if (ASSETS / model).is_dir() else Checkpoint(PRESETS[model])
     folder = Path(model).resolve()
     if (folder / SETTINGS).is_file():
         return _read(folder)

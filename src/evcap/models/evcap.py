@@ -66,7 +66,14 @@ class Evcap(nn.Module):
         }
 
     def forward(
-        self, visual: Tensor, names: Tensor, real: Tensor, tokens: Tensor, depths: Tensor, bias: Tensor, asked: Tensor
+        self,
+        visual: Tensor,
+        names: Tensor,
+        real: Tensor,
+        tokens: Tensor,
+        depths: Tensor,
+        bias: Tensor,
+        asked: Tensor,
     ) -> Tensor:
         """Logits [N, V] after the `asked` nodes [B, L] of trees whose negative tokens are the soft ones."""
         prefix = self.bridge(self.queries(visual), names, real)

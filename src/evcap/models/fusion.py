@@ -35,7 +35,7 @@ class Fusion(nn.Module):
         states = self.former.encoder(
             self.former.layernorm(states),
             encoder_hidden_states=self.embedding(names).to(states),
-            encoder_attention_mask=(real[:, None, None].to(states) - 1) * 1e4,
+            encoder_attention_mask=(real[:, None, None].expand(-1, -1, count, -1).to(states) - 1) * 1e4,
             query_length=count,
         ).last_hidden_state
         return self.leave(states[:, :count])
@@ -87,7 +87,9 @@ def pretrained_fusion(config: EvcapConfig, visual: int) -> Fusion:
     weights = {name: w for name, w in read_weights(source, "qformer.").items() if not is_random(name)}
     report = fusion.former.load_state_dict(weights, strict=False)
     if odd := [name for name in report.missing_keys if not is_random(name)] + report.unexpected_keys:
-        raise EvcapError(f"{source}: qformer.{odd[0]} is missing or unexpected: name a BLIP-2 with text input")
+        raise EvcapError(
+            f"{source}: qformer.{odd[0]} is missing or unexpected: name a BLIP-2 with text input"
+        )
     fusion.former.requires_grad_(False)
     fusion.embedding = _BertEmbedding(read_weights(source, "embeddings."), fusion.former.layernorm)
     return fusion

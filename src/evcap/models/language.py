@@ -78,7 +78,9 @@ class Decoder(nn.Module):
         words = self.embedding(tokens.clamp(min=0)).to(self.body.dtype)
         inputs = torch.where(tokens[..., None] < 0, soft.to(words), words)
         fresh: list[Tensor] = []
-        output = self.body(inputs_embeds=inputs, position_ids=positions, use_cache=False, tree=(bias, past, fresh))
+        output = self.body(
+            inputs_embeds=inputs, position_ids=positions, use_cache=False, tree=(bias, past, fresh)
+        )
         return output.last_hidden_state, fresh
 
     def forward(

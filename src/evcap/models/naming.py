@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 PLACEHOLDERS = "XYZQ"
 _DETERMINED = re.compile(r"(a|an|the|my|our|his|her|their|some)\b|\w+'s\b|\d")
-_PLURAL = re.compile(r"[^sui]s$")
+PLURAL = re.compile(r"[^sui]s$")
 _VOWEL_SOUND = re.compile(r"(?!eu|ewe|one\b|uni|u[bkrst][aeiou])[aeiouàáâäèéêíóöü]|hour|heir|honou?r")
 
 
@@ -58,4 +58,4 @@ def _with_article(name: str) -> str:
     """A name in lower case is a common one, such as a species."""
     if not name.islower() or _DETERMINED.match(name):
         return name
-    return f"{'some' if _PLURAL.search(name) else 'an' if _VOWEL_SOUND.match(name) else 'a'} {name}"
+    return f"{'some' if PLURAL.search(name) else 'an' if _VOWEL_SOUND.match(name) else 'a'} {name}"

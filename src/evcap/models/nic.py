@@ -71,7 +71,9 @@ class NicDecoder(nn.Module):
             self.query = nn.Linear(config.width, max(1, config.width // 4))
             self.energy = nn.Linear(self.query.out_features, 1, bias=False)
 
-    def step(self, tokens: Tensor, state: Tensor, values: Tensor, keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def step(
+        self, tokens: Tensor, state: Tensor, values: Tensor, keys: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """K texts a photo [B, K] -> what the head reads [B, K, W], the next state, and attention [B, K, N]"""
         words = self.dropout(self.embedding(tokens))
         if not self.attention:
@@ -84,7 +86,9 @@ class NicDecoder(nn.Module):
         output, state = self.cells(torch.cat([words, context], -1), state)
         return output + context, state, weights
 
-    def forward(self, tokens: Tensor, state: Tensor, values: Tensor, keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, tokens: Tensor, state: Tensor, values: Tensor, keys: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         output, state, weights = self.step(tokens, state, values, keys)
         return self.head(output).float().log_softmax(-1), state, weights
 

@@ -37,7 +37,9 @@ def fill(module: Module, model: str, prefix: str) -> Module:
     """Load and freeze the weights under `prefix`, which must be exactly those that `module` has."""
     weights = read_weights(model, prefix)
     if odd := sorted(weights.keys() ^ module.state_dict().keys()):
-        raise EvcapError(f"{model}: {prefix}{odd[0]} is missing or unexpected: name a model of the right kind")
+        raise EvcapError(
+            f"{model}: {prefix}{odd[0]} is missing or unexpected: name a model of the right kind"
+        )
     module.load_state_dict(weights, assign=True)
     return module.requires_grad_(False).eval()
 

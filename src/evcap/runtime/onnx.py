@@ -72,7 +72,9 @@ class OnnxRuntime:
                 done = subprocess.run(command, input=pickle.dumps(self.checkpoint), stdout=subprocess.PIPE)
                 if done.returncode:
                     cause = done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
-                    raise EvcapError(cause or "the CPU set-up was cut short: free 4 GB of memory and run again")
+                    raise EvcapError(
+                        cause or "the CPU set-up was cut short: free 4 GB of memory and run again"
+                    )
 
 
 def _session(path: Path) -> onnxruntime.InferenceSession:

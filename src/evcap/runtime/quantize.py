@@ -62,7 +62,11 @@ def listen(network: nn.Module, exercise: Callable[[], object]) -> dict[str, Tens
 
     with ExitStack() as hooks:
         for name, layer in network.named_modules():
-            if isinstance(layer, nn.Linear) and layer.in_features % 2 == 0 and layer.weight.numel() >= SMALLEST:
+            if (
+                isinstance(layer, nn.Linear)
+                and layer.in_features % 2 == 0
+                and layer.weight.numel() >= SMALLEST
+            ):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(hear, name)))
         exercise()
     return peaks

@@ -65,7 +65,9 @@ class TreeStepper:
         self.positions += 1
         return logp
 
-    def _run(self, tokens: Array, soft: Array, at: Array, visible: Array, wanted: Array, past: Any) -> list[Any]:
+    def _run(
+        self, tokens: Array, soft: Array, at: Array, visible: Array, wanted: Array, past: Any
+    ) -> list[Any]:
         return self.runtime.run("decoder", tokens, soft, at, bias(visible), wanted, *past)
 
     def _make_room(self, photos: Array, needed: int) -> None:

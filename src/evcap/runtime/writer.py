@@ -40,12 +40,18 @@ class Writer:
         else:
             visual = self.runtime.run("queries", features)[0]
             prefixes = self.runtime.run("bridge", visual, *self.prompt.hints([s.hints for s in subjects]))[0]
-            said = [naming.introduce([(g[0].kind, len(g) > 1) for g in placeholders]) for placeholders in groups]
+            said = [
+                naming.introduce([(g[0].kind, len(g) > 1) for g in placeholders]) for placeholders in groups
+            ]
             prompts = [self.prompt.tokens(prefixes.shape[1], introduction) for introduction in said]
             stepper = TreeStepper(self.runtime, prompts, prefixes)
         width = 1 if sample else beams or self.config.beams
-        found = beam_search(stepper, rules, width, self.config.max_tokens, self.config.length_power, sample=sample)
-        return [naming.spell(r.sentence(tokens), g) for r, tokens, g in zip(rules, found, groups, strict=True)]
+        found = beam_search(
+            stepper, rules, width, self.config.max_tokens, self.config.length_power, sample=sample
+        )
+        return [
+            naming.spell(r.sentence(tokens), g) for r, tokens, g in zip(rules, found, groups, strict=True)
+        ]
 
     def attention(self, features: Array, caption: str) -> list[tuple[str, Array]]:
         """Each word of a NIC caption, with where the model looked as it chose that word [N]."""
@@ -54,4 +60,7 @@ class Writer:
         stepper.start()
         for token in tokens:
             stepper.step(np.array([0]), np.array([[0]]), np.array([[token]]))
-        return [(self.tokenizer.decode([t]), seen[0, 0]) for t, seen in zip(tokens, stepper.attention, strict=False)]
+        return [
+            (self.tokenizer.decode([t]), seen[0, 0])
+            for t, seen in zip(tokens, stepper.attention, strict=False)
+        ]

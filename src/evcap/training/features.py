@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from evcap.arrays import Array
-from evcap.errors import PhotoError
+from evcap.errors import EvcapError, PhotoError
 from evcap.files import cache_dir, replacing
+from evcap.models.checkpoint import Checkpoint
+from evcap.models.config import EvcapConfig
 from evcap.models.encoders import Encoder
 from evcap.photos import read_photo
 from evcap.progress import say, track
-from evcap.runtime import Runtime
+from evcap.runtime import Runtime, open_runtime
+from evcap.training.photos import Captioned
 
 RESERVE = 2 * 2**30  # bytes of the disk that the cache leaves free
 
@@ -28,21 +31,23 @@ class Features:
     def __getitem__(self, photo: Path) -> Array:
         """float32 [N, D]"""
         place = self._place(photo)
-        return (np.load(place) if place.exists() else self._compute([self._pixels(photo)])[0]).astype(np.float32)
+        return (np.load(place) if place.exists() else self._compute([self.pixels(photo)])[0]).astype(
+            np.float32
+        )
 
-    def fill(self, photos: Sequence[Path]) -> dict[Path, str]:
-        """Compute what is not there yet. Returns why each unreadable photo is."""
+    def fill(self, photos: Sequence[Path], store: bool = True) -> dict[Path, str]:
+        """Compute what is not there yet or, without `store`, only read it. Returns the unreadable, with causes."""
         missing = [photo for photo in photos if not self._place(photo).exists()]
         failures: dict[Path, str] = {}
         batch: dict[Path, Array] = {}
         fits = True
         for photo in track(missing, f"Encoding photos ({self.part})"):
             try:
-                batch[photo] = self._pixels(photo)
+                batch[photo] = self.pixels(photo)
             except PhotoError as error:
                 failures[photo] = str(error)
             if batch and (len(batch) == self.runtime.batch or photo == missing[-1]):
-                fits = fits and self._store(batch)
+                fits = fits and (not store or self._store(batch))
                 batch = {}
         if not fits:
             say(f"{self.folder}: no room for all the features, so the rest are computed in every epoch")
@@ -56,7 +61,7 @@ class Features:
                 np.save(scratch, features)
         return True
 
-    def _pixels(self, photo: Path) -> Array:
+    def pixels(self, photo: Path) -> Array:
         return self.encoder.pixels(read_photo(photo).image)
 
     def _compute(self, pixels: list[Array]) -> Array:
@@ -65,5 +70,26 @@ class Features:
 
     def _place(self, photo: Path) -> Path:
         status = photo.stat()
-        name = hashlib.sha256(repr((photo.resolve(), status.st_size, status.st_mtime_ns)).encode()).hexdigest()
+        name = hashlib.sha256(
+            repr((photo.resolve(), status.st_size, status.st_mtime_ns)).encode()
+        ).hexdigest()
         return self.folder / name[:2] / f"{name[2:32]}.npy"
+
+
+def encode_photos(
+    start: Checkpoint, photos: Sequence[Captioned]
+) -> tuple[dict[str, Features], list[Captioned]]:
+    """The caches that a run reads, filled on the tuned path, and the photos that could be read."""
+    runtime = open_runtime(start)
+    with_keys = isinstance(start.config, EvcapConfig) and start.config.keys.kind == "siglip-keys"
+    caches = {part: Features(runtime, part) for part in ("vision", "keys")[: 1 + with_keys]}
+    paths = list(dict.fromkeys(photo.path for photo in photos))
+    unreadable: dict[Path, str] = {}
+    for part, cache in caches.items():
+        unreadable |= cache.fill(paths, store=start.frozen_encoder(part) is not None)
+    if unreadable:
+        some = "; ".join(f"{path}: {cause}" for path, cause in list(unreadable.items())[:3])
+        say(f"Left out {len(unreadable):,}, unreadable: {some}")
+    if len(unreadable) == len(paths):
+        raise EvcapError("there is no photo to train on: `evcap data info` says what is missing")
+    return caches, [photo for photo in photos if photo.path not in unreadable]

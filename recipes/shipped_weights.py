@@ -1,0 +1,46 @@
+"""Train a preset's shipped weights, and put them in the package. Run it again to resume.
+
+    python recipes/shipped_weights.py default ../shared/data runs/default
+
+DATA holds `coco/` (its train split is used) and `objects/`, whose model-labelled captions are in
+objects.jsonl.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from evcap import datasets
+from evcap.memory import Memory
+from evcap.models.checkpoint import ASSETS, WEIGHTS, Checkpoint
+from evcap.models.presets import PRESETS
+from evcap.training.options import Options
+from evcap.training.photos import Captioned, training_photos
+from evcap.training.trainer import train
+
+OPTIONS = Options(epochs=1.3, hold_out=140, validations=1)
+
+
+def photos_of(data: Path) -> list[Captioned]:
+    rows = map(json.loads, Path(__file__).with_name("objects.jsonl").read_text(encoding="utf-8").splitlines())
+    objects = [Captioned(data / "objects" / row["file_name"], tuple(row["text"])) for row in rows]
+    return training_photos(datasets.load([data / "coco"], split="train")) + objects
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("preset", choices=["default", "large"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    args = parser.parse_args()
+    start = Checkpoint(PRESETS[args.preset])
+    train(start, photos_of(args.data), OPTIONS, args.out, Memory.empty())
+    weights = load_file(args.out / WEIGHTS)
+    start.save(ASSETS / args.preset, {name: weight.astype(np.float16) for name, weight in weights.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""`evcap teach`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evcap.cli.options import MemoryOption, ModelOption, RuntimeOption, open_captioner
+from evcap.errors import EvcapError, PhotoError, UsageError
+from evcap.progress import say, track
+
+if TYPE_CHECKING:
+    from evcap.captioner import Captioner
+    from evcap.photos import Box
+
+
+def teach(
+    name: Annotated[str | None, typer.Argument(metavar="NAME", show_default=False)] = None,
+    photos: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="PHOTO...", help="Files, folders or URLs.", show_default=False),
+    ] = None,
+    kind: Annotated[
+        str | None, typer.Option(metavar="WORD", help="What the thing is, such as dog. Else it is inferred.")
+    ] = None,
+    box: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,W,H", help="Where the thing is, in pixels of the upright photo."),
+    ] = None,
+    negative: Annotated[bool, typer.Option("--not", help="These photos do not show NAME.")] = False,
+    folders: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Teach each sub-folder's photos under its name.")
+    ] = None,
+    memory: MemoryOption = None,
+    model: ModelOption = "default",
+    runtime: RuntimeOption = "auto",
+) -> None:
+    """Learn a name from a few photos. Capitalise a proper name; write a species or a kind in lower case.
+
+    \b
+    Examples:
+      evcap teach Biscuit biscuit/*.jpg
+      evcap teach Biscuit party.jpg --box 410,220,300,260 --kind dog
+      evcap teach Biscuit --not neighbours-dog.jpg
+      evcap teach --folders flowers/
+    """
+    from evcap.memory.teaching import lessons_in
+
+    if folders is not None and not (name or box or negative):
+        lessons: dict[str, list[str]] = lessons_in(folders)
+    elif folders is None and name is not None and photos:
+        lessons = {name: photos}
+    else:
+        raise UsageError("give a NAME and its photos, or --folders DIR alone")
+    place = _parse_box(box) if box else None
+    captioner = open_captioner(model, memory, runtime, create=not negative)
+    shown = track(lessons.items(), "Teaching") if folders else lessons.items()
+    done = [_teach(captioner, lesson, paths, kind, place, negative) for lesson, paths in shown]
+    if not all(done):
+        raise typer.Exit(1)
+
+
+def _teach(
+    captioner: "Captioner",
+    name: str,
+    paths: Iterable[str],
+    kind: str | None,
+    box: "Box | None",
+    negative: bool,
+) -> bool:
+    """Teach from the photos that can be read, and say whether all could."""
+    from evcap.library.walking import expand
+    from evcap.memory.store import Role
+    from evcap.memory.teaching import teach
+
+    failures: list[EvcapError] = []
+    role = Role.NOT if negative else Role.TAUGHT
+    photos = list(expand(paths, lambda path, cause: failures.append(PhotoError(f"{path}: {cause}"))))
+    added = teach(captioner.memory, captioner.recall.teacher, name, photos, kind, box, role, failures.append)
+    for failure in failures:
+        say(f"evcap: {failure}")
+    if added is not None:
+        entry = captioner.memory.entry(name)
+        if negative:
+            print(f"{entry.name}: {added} new of what it is not")
+        else:
+            print(f"{entry.name} ({entry.kind or 'thing'}): {entry.photos} photos, {added} new")
+    return not failures
+
+
+def _parse_box(text: str) -> "Box":
+    try:
+        x, y, w, h = (round(float(number)) for number in text.split(","))
+    except (ValueError, OverflowError):
+        raise UsageError(f"--box {text}: give four numbers, X,Y,W,H, in pixels") from None
+    return x, y, w, h

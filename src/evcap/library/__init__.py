@@ -1,0 +1,1 @@
+"""A folder of photos: walking it, and writing its captions."""

@@ -1,0 +1,114 @@
+"""A memory as one key encoder sees it."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from evcap.arrays import Array
+from evcap.memory.index import Index
+from evcap.memory.keys import TEXT, Keyer, key_of, pack, unpack
+from evcap.memory.store import Memory, Role, Stored
+from evcap.photos import read_photo
+from evcap.progress import say, track
+
+
+class Hit(NamedTuple):
+    cosine: float
+    name: str
+    owner: int  # the name's id
+    box: str  # where the thing is, in a scene
+
+
+class Known(NamedTuple):
+    """All that the user has said about one name."""
+
+    name: str
+    kind: str | None
+    keys: Array  # [N, D]
+    refusals: Array  # [M, D], from `--not`
+
+
+class View:
+    def __init__(self, memory: Memory, keyer: Keyer) -> None:
+        self.memory, self.keyer = memory, keyer
+        roles = (Role.TAUGHT, Role.SCENE, Role.HINT, Role.TEXT)
+        self.indexes = {role: Index(memory, keyer.identity, role) for role in roles}
+        self._revision: str | None = None
+
+    def refresh(self) -> None:
+        """Catch up with every write so far, by any process."""
+        if self.memory.revision != self._revision:
+            self._add_missing_keys()
+            self._revision = self.memory.revision
+            for index in self.indexes.values():
+                index.refresh()
+
+    def search(self, role: Role, queries: Array, count: int) -> list[list[Hit]]:
+        """Each query's nearest examples, best first."""
+        if not self.indexes[role]:
+            return [[] for _ in queries]
+        cosines, ids = (found.tolist() for found in self.indexes[role].search(queries, count))
+        rows = self.memory.database.rows(
+            "SELECT e.id, n.name, n.id, iif(role = 'scene', box, '') FROM examples e JOIN names n ON n.id = e.name "
+            "WHERE e.id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list({i for row in ids for i in row})),),
+        )
+        alive = {row[0]: row[1:] for row in rows}
+        return [
+            [Hit(cosine, *alive[i]) for cosine, i in zip(*row, strict=True) if i in alive]
+            for row in zip(cosines, ids, strict=True)
+        ]
+
+    def known(self, owners: Iterable[int]) -> list[Known]:
+        """Those of these names that have a taught photo, in the same order."""
+        found = []
+        for owner in owners:
+            rows = self.memory.database.rows(
+                "SELECT n.name, kind, role, vector FROM names n JOIN examples e ON e.name = n.id "
+                "JOIN keys k ON k.example = e.id WHERE n.id = ? AND encoder = ? ORDER BY e.id",
+                (owner, self.keyer.identity),
+            )
+            keys, refusals = (
+                unpack([r[3] for r in rows if r[2] == role]) for role in (Role.TAUGHT, Role.NOT)
+            )
+            if len(keys):
+                found.append(
+                    Known(rows[0][0], rows[0][1], keys, refusals.reshape(len(refusals), keys.shape[1]))
+                )
+        return found
+
+    def keys_of(self, name: str) -> tuple[list[Stored], Array]:
+        """A name's taught photos, or else its hints, or else its text, with their keys."""
+        rows = self.memory.database.rows(
+            "SELECT e.id, role, source, vector FROM names n JOIN examples e ON e.name = n.id JOIN keys k "
+            "ON k.example = e.id WHERE folded = ? AND encoder = ? AND role IN ('taught', 'hint', 'text')",
+            (name.casefold(), self.keyer.identity),
+        )
+        rows = next((found for role in Role if (found := [row for row in rows if row[1] == role])), [])
+        return [Stored(i, Role(role), source) for i, role, source, _ in rows], unpack(
+            [row[3] for row in rows]
+        )
+
+    def _add_missing_keys(self) -> None:
+        """Another encoder's keys mean nothing to this one, so make its own from the stored photos."""
+        missing = self.memory.database.rows(
+            "SELECT e.id, role, (SELECT name FROM names WHERE id = e.name) FROM examples e "
+            "WHERE NOT EXISTS (SELECT 1 FROM keys WHERE example = e.id AND encoder = ?)",
+            (self.keyer.identity,),
+        )
+        if photos := [example for example, role, _ in missing if role != Role.TEXT]:
+            say(f"{self.memory.path}: making this model's keys for {len(photos):,} stored photos")
+            for start in track(range(0, len(photos), 16), "Rebuilding keys"):
+                batch = photos[start : start + 16]
+                images = [read_photo(self.memory.picture(example)).image for example in batch]
+                self._store(batch, key_of(self.keyer.windows(images)))
+        texts = {example: TEXT.format(name) for example, role, name in missing if role == Role.TEXT}
+        if texts and (keys := self.keyer.texts(list(texts.values()))) is not None:
+            self._store(list(texts), keys)
+
+    def _store(self, examples: list[int], keys: Array) -> None:
+        with self.memory.database.writing() as db:
+            db.executemany(
+                "INSERT OR IGNORE INTO keys SELECT id, ?, ? FROM examples WHERE id = ?",
+                [(self.keyer.identity, pack(key), i) for i, key in zip(examples, keys, strict=True)],
+            )

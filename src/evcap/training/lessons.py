@@ -1,0 +1,143 @@
+"""A step's photos as tensors, for each family of model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from evcap.arrays import Array, padded
+from evcap.memory import Memory
+from evcap.models.config import EvcapConfig
+from evcap.models.prompt import Prompt
+from evcap.models.wording import encode
+from evcap.progress import track
+from evcap.runtime import Runtime
+from evcap.runtime.recall import Recall
+from evcap.runtime.steppers import bias
+from evcap.runtime.writer import Subject
+from evcap.training.features import Features
+from evcap.training.options import Options
+from evcap.training.photos import Captioned
+from evcap.training.phrases import with_placeholders
+from evcap.training.tree import Tree
+
+
+class Batch(NamedTuple):
+    inputs: tuple[Array, ...]  # for the network, which gives one row of logits for each place that is asked
+    rows: Array  # each target's row
+    targets: Array
+    weights: Array  # they sum to 1 a photo
+
+
+class NicLessons:
+    def __init__(self, live: Runtime, features: Features, options: Options) -> None:
+        self.live, self.features, self.options = live, features, options
+        self.tokenizer = live.checkpoint.tokenizer
+        self.frozen = live.checkpoint.frozen_encoder("vision") is not None
+
+    def answer(self, caption: str) -> list[int]:
+        return encode(self.tokenizer, caption)
+
+    def subject(self, photo: Captioned) -> Subject:
+        if self.frozen:
+            return Subject(self.features[photo.path])
+        return Subject(self.live.run("vision", self.features.pixels(photo.path)[None])[0][0])
+
+    def batch(self, photos: Sequence[Captioned], step: int) -> Batch:
+        most, start = max(len(photo.captions) for photo in photos), self.answer(".")
+        texts = [[self.answer(c)[: self.options.caption_tokens] for c in photo.captions] for photo in photos]
+        rows = [text for own in texts for text in own + [[]] * (most - len(own))]
+        targets, asked = (array.reshape(len(photos), most, -1) for array in padded(rows))
+        tokens = np.concatenate([np.full((len(photos), most, 1), start), targets[..., :-1]], -1)
+        weights = asked * np.array([np.resize(photo.weights, most) for photo in photos])[..., None]
+        weights /= weights.sum((1, 2), keepdims=True)
+        read = self.features.__getitem__ if self.frozen else self.features.pixels
+        visual = np.stack([read(photo.path) for photo in photos])
+        return Batch((visual, tokens, asked), np.arange(asked.sum()), targets[asked], weights[asked])
+
+
+class EvcapLessons:
+    def __init__(
+        self, live: Runtime, features: Features, options: Options, keys: Features | None, recall: Recall
+    ) -> None:
+        """`keys` is None for the paper's models, which retrieve with the queries that are being trained."""
+        self.features, self.options, self.keys, self.recall = features, options, keys, recall
+        self.live, self.config = live, cast(EvcapConfig, live.checkpoint.config)
+        self.tokenizer = live.checkpoint.tokenizer
+        self.prompt = Prompt(self.config, self.tokenizer)
+        self._hints: dict[object, list[str]] = {}
+        self._names: list[str] = []
+        self._soft = 0
+
+    def prepare(self, photos: Sequence[Captioned]) -> None:
+        self.recall.view.refresh()
+        if self.keys:
+            self._hints = {p.path: self.recall.hints(self.keys[p.path]) for p in track(photos, "Retrieving")}
+            self._names = sorted({name for names in self._hints.values() for name in names})
+        visual = self.live.run("queries", self.features[photos[0].path][None])[0]
+        self._soft = visual.shape[1] + self.config.fusion * self.config.name_queries
+
+    def answer(self, caption: str) -> list[int]:
+        return encode(self.tokenizer, f" {caption}{self.config.closing}")
+
+    def subject(self, photo: Captioned) -> Subject:
+        features = self.features[photo.path]
+        return Subject(features, self._hints[photo.path] if self.keys else self.recall.hints(features))
+
+    def batch(self, photos: Sequence[Captioned], step: int) -> Batch:
+        named = np.random.default_rng([self.options.seed, step]).random() < self.options.named_share
+        subjects, trees, hints = [self.subject(photo) for photo in photos], [], []
+        for photo, subject in zip(photos, subjects, strict=True):
+            # Seeded by the photo, so that how a step is split among processes changes nothing.
+            random = np.random.default_rng([self.options.seed, step, *photo.captions[0].encode()])
+            few = len(photo.captions) < 3 and self.options.named_share > 0  # then it costs little
+            trees.append(self._tree(photo, random, named or few))
+            hints.append([self._perhaps_wrong(name, random) for name in subject.hints])
+        tokens, _ = padded([tree.tokens for tree in trees])
+        visible = np.stack([tree.visible(tokens.shape[1]) for tree in trees])
+        owners = np.repeat(np.arange(len(trees)), [len(tree.targets) for tree in trees])
+        nodes, targets, weights = map(
+            np.array, zip(*(t for tree in trees for t in tree.targets), strict=True)
+        )
+        asked = np.zeros(tokens.shape, bool)
+        asked[owners, nodes] = True
+        rows = (asked.cumsum().reshape(asked.shape) - 1)[owners, nodes]
+        visual = np.stack([subject.features for subject in subjects])
+        inputs = (visual, *self.prompt.hints(hints), tokens, visible.sum(-1) - 1, bias(visible), asked)
+        return Batch(inputs, rows, targets, weights / np.bincount(owners, weights)[owners])
+
+    def _tree(self, photo: Captioned, random: np.random.Generator, named: bool) -> Tree:
+        texts = [("", caption, weight) for caption, weight in zip(photo.captions, photo.weights, strict=True)]
+        if named:
+            order = np.argsort(-np.log(photo.weights) - random.gumbel(size=len(photo.weights)))
+            practice = (with_placeholders(photo.captions[i], random) for i in order)
+            if found := next(filter(None, practice), None):
+                texts.append((*found, 1.5))
+        tree = Tree()
+        for introduction, caption, weight in texts:
+            answer = self.answer(caption)[: self.options.caption_tokens]
+            tree.add(self.prompt.tokens(self._soft, introduction), answer, weight)
+        return tree
+
+    def _perhaps_wrong(self, name: str, random: np.random.Generator) -> str:
+        if not self._names or random.random() >= self.options.wrong_hints:
+            return name
+        wrong = self._names[random.integers(len(self._names))]
+        return wrong.title() if random.random() < 0.3 else wrong  # as a taught name such as Biscuit would be
+
+
+Lessons = NicLessons | EvcapLessons
+
+
+def lessons_for(
+    live: Runtime,
+    features: dict[str, Features],
+    options: Options,
+    memory: Memory,
+    photos: Sequence[Captioned],
+) -> Lessons:
+    if not isinstance(live.checkpoint.config, EvcapConfig):
+        return NicLessons(live, features["vision"], options)
+    lessons = EvcapLessons(live, features["vision"], options, features.get("keys"), Recall(live, memory))
+    lessons.prepare(photos)
+    return lessons
