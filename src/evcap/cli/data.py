@@ -11,7 +11,7 @@ from evcap.progress import say, track
 _DATA_HELP = "An annotation file, or the folder that holds it."
 
 DataOption = Annotated[
-    list[Path], typer.Option("--data", metavar="DATA", help=f"{_DATA_HELP} May be repeated.")
+    list[Path] | None, typer.Option("--data", metavar="DATA", help=f"{_DATA_HELP} May be repeated.")
 ]
 ImagesOption = Annotated[
     Path | None, typer.Option("--images", metavar="DIR", help="The photos, if not near the annotations.")

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,16 +18,21 @@ from evcap.cli.data import (
     SeedOption,
     SplitOption,
 )
+from evcap.cli.options import BeamsOption, ModelOption, RuntimeOption, StrictnessOption, open_memory
 from evcap.cli.score import BootstrapOption, MeteorOption, SpiceOption, extras, show
 from evcap.errors import EvcapError, UsageError
 from evcap.progress import say
 
 
 def evaluate(
-    data: DataOption,
-    model: Annotated[
-        str, typer.Option(metavar="NAME|DIR", help="A shipped model, or a trained one.")
-    ] = "default",
+    data: DataOption = None,
+    names: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Measure naming on teach/, photos/ and truth.csv. --data adds strangers."
+        ),
+    ] = None,
+    model: ModelOption = "default",
     images: ImagesOption = None,
     split: SplitOption = None,
     limit: LimitOption = None,
@@ -36,10 +42,9 @@ def evaluate(
     memory: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Taught names to use; none by default.")
     ] = None,
-    beams: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Beam width, if not the model's own.")
-    ] = None,
-    runtime: Annotated[str, typer.Option(metavar="auto|onnx|torch", help="How the model runs.")] = "auto",
+    beams: BeamsOption = None,
+    strictness: StrictnessOption = 0.5,
+    runtime: RuntimeOption = "auto",
     results: Annotated[
         Path | None,
         typer.Option(
@@ -61,6 +66,7 @@ def evaluate(
       evcap eval --data coco/ --limit 500 --report report.html
       evcap eval --model runs/nic --data dataset_coco.json --split test --json
       evcap eval --data nocaps_test_image_info.json --results submission.json
+      evcap eval --names flowers/ --data coco/ --limit 100
     """
     from evcap import datasets
     from evcap.evaluation.captioning import caption_dataset
@@ -68,8 +74,10 @@ def evaluate(
     from evcap.evaluation.results import write_results
     from evcap.evaluation.scoring import score_captions
 
-    dataset = datasets.load(
-        data,
+    if not (data or names) or (names and (memory or results or report)):
+        raise UsageError("give --data DATA, or --names DIR without --memory, --results and --report")
+    load = partial(
+        datasets.load,
         images=images,
         split=split,
         default_split="val",
@@ -78,6 +86,11 @@ def evaluate(
         on_disk=on_disk,
         need_captions=False,
     )
+    if names or not data:
+        strangers = [path for _, path in datasets.local_photos(load(data), allow_private)] if data else []
+        _evaluate_names(load_captioner(model, None, runtime, strictness), names, strangers, as_json)
+        return
+    dataset = load(data)
     scorable = all(example.captions for example in dataset)
     if not scorable and (results is None or report is not None):
         raise UsageError(
@@ -88,7 +101,7 @@ def evaluate(
     for output in filter(None, (results, report)):
         _check_output(output, [*dataset.formats, *filter(None, [memory])])
 
-    captioner = load_captioner(model, memory, runtime)
+    captioner = load_captioner(model, memory, runtime, strictness)
     captioned = caption_dataset(captioner, dataset, beams=beams, allow_private=allow_private)
     pairs = [(item.example, item.text) for item in captioned]
     if results and pairs:
@@ -107,12 +120,24 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def load_captioner(model: str, memory: Path | None, runtime: str) -> Any:
+def load_captioner(model: str, memory: Path | None, runtime: str, strictness: float) -> Any:
     """Without `memory` no taught name is used, so that a score does not depend on who runs it."""
-    from evcap import Captioner
-    from evcap.memory import Memory
+    from evcap import Captioner, Memory
 
-    return Captioner.load(model=model, memory=memory or Memory.empty(), runtime=runtime)
+    return Captioner.load(
+        model, open_memory(memory) if memory else Memory.empty(), runtime, strictness, lazy=True
+    )
+
+
+def _evaluate_names(captioner: Any, folder: Any, strangers: list[Path], as_json: bool) -> None:
+    from evcap.evaluation.names import evaluate_names
+
+    scores = evaluate_names(captioner, folder, strangers)[0].as_json()
+    summary = (
+        "{images:,} photos. F1 {f1:.3f}: {hits} right, of {claimed} names used and {expected} expected.\n"
+        "{describing} of the {named_captions} captions with a name also describe the scene."
+    )
+    print(json.dumps(scores) if as_json else summary.format(**scores))
 
 
 def _check_output(path: Path, inputs: list[Path]) -> None:

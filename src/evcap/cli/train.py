@@ -5,14 +5,18 @@ from typing import Annotated
 
 import typer
 
-from evcap.cli.data import AllowPrivateOption, ImagesOption, LimitOption, OnDiskOption, SplitOption
+from evcap.cli.data import (
+    AllowPrivateOption,
+    DataOption,
+    ImagesOption,
+    LimitOption,
+    OnDiskOption,
+    SplitOption,
+)
 
 
 def train(
-    data: Annotated[
-        list[Path] | None,
-        typer.Option("--data", metavar="DATA", help="An annotation file, or its folder. May be repeated."),
-    ] = None,
+    data: DataOption = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the model goes.")] = None,
     model: Annotated[
         str | None,

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from evcap.models import lora
 from evcap.models.blip2 import QFormer
 from evcap.models.config import EvcapConfig
-from evcap.models.fusion import Fusion, is_random, pretrained_fusion, trained_fusion
+from evcap.models.fusion import Fusion, SmallFusion, is_random, pretrained_fusion
 from evcap.models.language import Decoder
 from evcap.models.pretrained import read_config
 
@@ -31,10 +31,10 @@ class Bridge(nn.Module):
         super().__init__()
         self.fusion, self.projection = fusion, nn.Linear(visual, width)
 
-    def forward(self, visual: Tensor, names: Tensor, real: Tensor) -> Tensor:
-        """Q [B, T, D], the names' tokens and which of them are real [B, S] -> [B, T + P, E]"""
+    def forward(self, visual: Tensor, names: Tensor, ranks: Tensor) -> Tensor:
+        """Q [B, T, D], the names' tokens and ranks [B, S] -> [B, T + P, E]"""
         if self.fusion is not None:
-            visual = torch.cat([visual, self.fusion(visual, names, real)], 1)
+            visual = torch.cat([visual, self.fusion(visual, names, ranks)], 1)
         return self.projection(visual)
 
 
@@ -47,9 +47,9 @@ class Evcap(nn.Module):
         visual = self.queries.queries.shape[-1]
         fusion = None
         if config.fusion and config.fusion_source:
-            fusion = pretrained_fusion(config, visual)
+            fusion = pretrained_fusion(config)
         elif config.fusion:
-            fusion = trained_fusion(config, decoder.embedding, visual)
+            fusion = SmallFusion(config, decoder.embedding, visual)
         self.bridge = Bridge(fusion, visual, decoder.width)
         if config.decoder == config.vision.model:  # the two already speak one language
             nn.init.eye_(self.bridge.projection.weight)
@@ -69,14 +69,14 @@ class Evcap(nn.Module):
         self,
         visual: Tensor,
         names: Tensor,
-        real: Tensor,
+        ranks: Tensor,
         tokens: Tensor,
         depths: Tensor,
         bias: Tensor,
         asked: Tensor,
     ) -> Tensor:
         """Logits [N, V] after the `asked` nodes [B, L] of trees whose negative tokens are the soft ones."""
-        prefix = self.bridge(self.queries(visual), names, real)
+        prefix = self.bridge(self.queries(visual), names, ranks)
         soft = prefix.new_zeros((*tokens.shape, prefix.shape[-1]))
         soft[tokens < 0] = prefix.flatten(0, 1)
         return self.decoder.head(self.decoder.read(tokens, soft, depths, bias)[0][asked])

@@ -12,7 +12,7 @@ from evcap.models.pretrained import read_config, read_weights
 class Fusion(nn.Module):
     """A Q-Former with its ports switched: it reads the visual features as text, and the names as an image."""
 
-    def __init__(self, settings: Blip2QFormerConfig, queries: int, embedding: nn.Module, visual: int) -> None:
+    def __init__(self, settings: Blip2QFormerConfig, queries: int, embedding: nn.Module) -> None:
         super().__init__()
         width = settings.hidden_size
         settings.use_qformer_text_input = True
@@ -21,46 +21,56 @@ class Fusion(nn.Module):
         self.former = Blip2QFormerModel(settings)
         self.queries = nn.Parameter(0.02 * torch.randn(1, queries, width))
         self.enter: nn.Module = nn.Identity()
-        self.leave: nn.Module = nn.Identity()
-        if width != visual:
-            self.enter, self.leave = nn.Linear(visual, width), nn.Linear(width, visual)
         # Only the queries are read at the top, so the visual positions' last block has no effect.
         top = self.former.encoder.layer[-1]
         nn.ModuleList([top.intermediate, top.output]).requires_grad_(False)
 
-    def forward(self, visual: Tensor, names: Tensor, real: Tensor) -> Tensor:
-        """visual [B, T, D], the names' tokens and which of them are real [B, S] -> [B, P, D]"""
+    def forward(self, visual: Tensor, names: Tensor, ranks: Tensor) -> Tensor:
+        """visual [B, T, D], and the names' tokens and ranks [B, S] from `Prompt.hints` -> [B, P, D]"""
         count = self.queries.shape[1]
         states = torch.cat([self.queries.expand(len(visual), -1, -1), self.enter(visual)], 1)
+        padding = (ranks < 0)[:, None, None].expand(-1, -1, count, -1)
         states = self.former.encoder(
             self.former.layernorm(states),
             encoder_hidden_states=self.embedding(names).to(states),
-            encoder_attention_mask=(real[:, None, None].expand(-1, -1, count, -1).to(states) - 1) * 1e4,
+            encoder_attention_mask=padding.to(states) * -1e4,
             query_length=count,
         ).last_hidden_state
-        return self.leave(states[:, :count])
+        return states[:, :count]
 
 
-class _Normalised(nn.Module):
-    def __init__(self, words: nn.Embedding) -> None:
-        super().__init__()
-        self.words = words
+class SmallFusion(Fusion):
+    """Trained from nothing, on names in the language model's own embeddings.
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        words = self.words(tokens).float()
-        return nn.functional.layer_norm(words, words.shape[-1:])
+    A few thousand photos cannot teach it to carry every name through, so the p-th output starts as the
+    p-th name's embedding, and the network learns a correction to that.
+    """
+
+    def __init__(self, config: EvcapConfig, words: nn.Embedding, visual: int) -> None:
+        width = config.fusion_width
+        settings = Blip2QFormerConfig(
+            hidden_size=width,
+            num_hidden_layers=config.fusion_layers,
+            num_attention_heads=max(1, width // 64),
+            intermediate_size=2 * width,
+            encoder_hidden_size=words.embedding_dim,
+        )
+        norm = nn.LayerNorm(words.embedding_dim, elementwise_affine=False)
+        super().__init__(settings, config.name_queries, nn.Sequential(words, _Float(), norm))
+        self.enter, self.leave = nn.Linear(visual, width), nn.Linear(width, visual)
+        self.words = words if words.embedding_dim == visual else None
+
+    def forward(self, visual: Tensor, names: Tensor, ranks: Tensor) -> Tensor:
+        fused = 0.05 * self.leave(super().forward(visual, names, ranks))  # small, as word embeddings are
+        if self.words is None:
+            return fused
+        own = (ranks[:, None] == torch.arange(1, fused.shape[1] + 1, device=ranks.device)[:, None]).to(fused)
+        return fused + own @ self.words(names).to(fused) / own.sum(-1, keepdim=True).clamp(min=1)
 
 
-def trained_fusion(config: EvcapConfig, words: nn.Embedding, visual: int) -> Fusion:
-    """A small fusion that reads names through the language model's own embeddings."""
-    settings = Blip2QFormerConfig(
-        hidden_size=config.fusion_width,
-        num_hidden_layers=config.fusion_layers,
-        num_attention_heads=max(1, config.fusion_width // 64),
-        intermediate_size=2 * config.fusion_width,
-        encoder_hidden_size=words.embedding_dim,
-    )
-    return Fusion(settings, config.name_queries, _Normalised(words), visual)
+class _Float(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.float()
 
 
 class _BertEmbedding(nn.Module):
@@ -74,7 +84,7 @@ class _BertEmbedding(nn.Module):
         return self.norm(self.words(tokens) + self.places.weight[: tokens.shape[1]])
 
 
-def pretrained_fusion(config: EvcapConfig, visual: int) -> Fusion:
+def pretrained_fusion(config: EvcapConfig) -> Fusion:
     """The paper's: BLIP-2's Q-Former, frozen but for its queries.
 
     Its cross-attention's keys and values were made for the wider image features, so they cannot be loaded
@@ -83,7 +93,7 @@ def pretrained_fusion(config: EvcapConfig, visual: int) -> Fusion:
     source = config.fusion_source
     settings = read_config(source).qformer_config
     settings.encoder_hidden_size = settings.hidden_size
-    fusion = Fusion(settings, config.name_queries, nn.Identity(), visual)
+    fusion = Fusion(settings, config.name_queries, nn.Identity())
     weights = {name: w for name, w in read_weights(source, "qformer.").items() if not is_random(name)}
     report = fusion.former.load_state_dict(weights, strict=False)
     if odd := [name for name in report.missing_keys if not is_random(name)] + report.unexpected_keys:

@@ -19,7 +19,12 @@ class Prompt:
         self.tokenizer = tokenizer
         before, self._after = config.prompt.split("{image}")
         self._before = tokenizer.encode(before).ids
-        self._bert = hub.tokenizer(config.fusion_source) if config.fusion and config.fusion_source else None
+        if config.fusion and config.fusion_source:  # as BERT reads a text
+            self._names = hub.tokenizer(config.fusion_source)
+            self._opener, self._separator = self._names.encode("").ids
+        else:
+            self._names = tokenizer
+            self._opener = self._separator = encode(tokenizer, ";")[-1]
         self._room = _TOKENS_A_NAME * config.top_k + 2
 
     def tokens(self, soft: int, introduction: str = "") -> list[int]:
@@ -27,14 +32,17 @@ class Prompt:
         return [*self._before, *[SOFT] * soft, *after]
 
     def hints(self, retrieved: Sequence[Sequence[str]]) -> tuple[Array, Array]:
-        """Each photo's names as one sequence, and which tokens are real: [B, S] each."""
+        """Each photo's names as one sequence of tokens, and each token's rank: [B, S] each.
+
+        A token of the best name has rank 1, a separator 0, and padding -1.
+        """
         tokens = np.zeros((len(retrieved), self._room), np.int64)
-        real = np.zeros(tokens.shape, bool)
+        ranks = np.full(tokens.shape, -1)
         for row, names in enumerate(retrieved):
-            if self._bert:
-                ids = self._bert.encode(" [SEP] ".join(names)).ids
-            else:
-                ids = encode(self.tokenizer, "".join(f" {name};" for name in names) or ";")
-            ids = ids[: self._room]
-            tokens[row, : len(ids)], real[row, : len(ids)] = ids, True
-        return tokens, real
+            sequence = [(self._opener, 0)]
+            for rank, name in enumerate(names, 1):
+                sequence += [(token, rank) for token in encode(self._names, f" {name}")]
+                sequence.append((self._separator, 0))
+            sequence = sequence[: self._room]
+            tokens[row, : len(sequence)], ranks[row, : len(sequence)] = zip(*sequence, strict=True)
+        return tokens, ranks

@@ -54,6 +54,9 @@ class Exporter:
             # A few tokens are a thousand times louder than the rest: in a language model everywhere, in
             # a vision transformer inside its MLPs.
             quantize(network, peaks, by_token=lambda name: part == "decoder" or name.endswith("fc2"))
+        for layer in network.modules():
+            if isinstance(layer, nn.Embedding) and layer.num_embeddings > 10_000:  # halves the file
+                layer.weight = nn.Parameter(layer.weight.half(), requires_grad=False)
         _write(network, inputs, free_sizes, graph_folder(self.checkpoint, part))
 
     def _exercise(self, part: str, network: nn.Module) -> None:
