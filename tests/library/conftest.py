@@ -1,0 +1,1 @@
+from library.fakes import fake_captioner  # noqa: F401
