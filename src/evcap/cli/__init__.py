@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from evcap.cli import caption, data, evaluate, memory, score, teach, train
+from evcap.cli import caption, data, evaluate, memory, score, search, serve, teach, train
 from evcap.errors import EvcapError, UsageError
 from evcap.progress import say
 
@@ -21,11 +21,13 @@ app = typer.Typer(
 )
 app.command()(caption.caption)
 app.command()(teach.teach)
+app.command()(search.search)
 app.add_typer(memory.app, name="memory")
 app.add_typer(data.app, name="data")
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(score.score)
+app.command()(serve.serve)
 
 
 def main() -> None:
