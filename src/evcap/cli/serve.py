@@ -36,10 +36,11 @@ def serve(
     """
     for module in ("fastapi", "fastapi_offline", "python_multipart", "uvicorn"):
         require(module, "serve")
-    from evcap.server import listening
+    from evcap.server import heap, listening
     from evcap.server.app import create_app
     from evcap.server.guard import is_loopback
 
+    heap.share()
     with listening.listen(host, port, token) as listener:
         captioner = open_captioner(model, memory, runtime, strictness, create=True)
         if memory:

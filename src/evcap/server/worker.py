@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from evcap.captioner import Captioner, Result
+from evcap.server import heap
 
 T = TypeVar("T")
 Job = tuple[bytes, asyncio.Future[Result]]
@@ -40,6 +41,7 @@ class Worker:
         while self._waiting:
             count, start = min(size, len(self._waiting)), time.monotonic()
             await self._answer([self._waiting.pop(0) for _ in range(count)])
+            self._thread.submit(heap.trim)
             # Without this wait, clients that once fell into two groups would take turns for ever.
             expected, now = min(size, count + len(self._waiting)), time.monotonic()
             deadline = now + min(0.5, GATHER + PATIENCE * (now - start))
