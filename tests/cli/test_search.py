@@ -52,6 +52,12 @@ def test_reads_all_that_caption_writes(fake, evcap, written):
     assert made[1].samefile(hit["file"]) and hit["caption"] == "A green thing with Biscuit."
 
 
+def test_reads_redirected_json_of_any_name(fake, evcap):
+    photos("a.jpg", "b.jpg")
+    Path("r.json").write_text(evcap("caption", "p", "--json").out)
+    assert evcap("search", "green", "r.json").out.endswith("p/b.jpg\tA green thing.\n")
+
+
 def test_wrong_calls(evcap, tmp_path):
     assert "no such file" in evcap("search", "dog", tmp_path / "r.csv").err
     assert evcap("search", "?!", tmp_path).status == 2

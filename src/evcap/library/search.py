@@ -11,6 +11,7 @@ from typing import NamedTuple
 from evcap.errors import EvcapError, PhotoError, UsageError
 from evcap.library.outputs import table_output
 from evcap.library.outputs.base import SidecarOptions
+from evcap.library.outputs.jsonl import JsonLines
 from evcap.library.outputs.txt import Text
 from evcap.library.outputs.xmp import Xmp
 from evcap.library.text import one_line
@@ -57,7 +58,9 @@ def search(query: str, photos: Iterable[Captioned]) -> tuple[list[Captioned], bo
 
 
 def _in_table(path: Path) -> Iterator[Captioned]:
-    table = table_output(path)
+    with path.open("rb") as file:  # redirected from `--json`, a file may have any name
+        printed = file.read(11).decode("utf-8-sig", "replace").startswith('{"file":')
+    table = JsonLines(path) if printed else table_output(path)
     for row in table.rows():
         if caption := table.caption_of(row):
             yield Captioned(table.photo_of(row), caption, _names(row.get("names")))

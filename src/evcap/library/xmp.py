@@ -48,9 +48,10 @@ class Packet:
             self._root = etree.fromstring(data.strip(b" \t\r\n") or _BLANK, _PARSER)
         except etree.XMLSyntaxError as error:
             raise ValueError(f"line {error.lineno} is not well-formed XML") from error
-        self._rdf = next(self._root.iter(f"{_RDF}RDF"), None)
-        if self._rdf is None:
+        rdf = next(self._root.iter(f"{_RDF}RDF"), None)
+        if rdf is None:
             raise ValueError("it has no rdf:RDF element")
+        self._rdf = rdf
 
     def people(self) -> list[str]:
         return list(dict.fromkeys(filter(None, map(one_line, _PEOPLE(self._root)))))

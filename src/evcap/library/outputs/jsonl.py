@@ -15,6 +15,8 @@ class JsonLines(Table):
     def parse(self, source: Source) -> list[Record]:
         if source.head:
             raise self.foreign("it is not JSON")
+        if isinstance(source.values[0][1], list):
+            raise self.foreign("it is a JSON array, which a name ending in .json holds")
         return self.checked(source.values, "line")
 
     def checked(self, numbered: Iterable[tuple[int, Any]], unit: str) -> list[Record]:
