@@ -21,7 +21,7 @@ from evcap.training.options import Options
 from evcap.training.photos import Captioned, training_photos
 from evcap.training.trainer import train
 
-OPTIONS = Options(epochs=1.6, hold_out=140, validations=1)
+OPTIONS = Options(epochs=1.25, hold_out=140, validations=1)
 
 
 def photos_of(data: Path) -> list[Captioned]:

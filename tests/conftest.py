@@ -19,6 +19,7 @@ class Ran(NamedTuple):
 def home(tmp_path, monkeypatch):
     """No test sees the user's own memory or cache."""
     monkeypatch.setenv("EVCAP_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("EVCAP_MEMORY", raising=False)
     return tmp_path / "home"
 
 

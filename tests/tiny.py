@@ -136,3 +136,31 @@ def make_all(root: Path):
     llama(root / "lmsys/vicuna-7b-v1.3")
     vgg(root / "timm/vgg16.tv_in1k")
     resnet(root / "microsoft/resnet-50")
+
+
+def painter(folder):
+    """A Stable Diffusion pipeline."""
+    import diffusers
+
+    blocks = {"block_out_channels": (8,), "norm_num_groups": 4, "layers_per_block": 1}
+    unet = diffusers.UNet2DConditionModel(
+        sample_size=8,
+        down_block_types=("CrossAttnDownBlock2D",),
+        up_block_types=("CrossAttnUpBlock2D",),
+        cross_attention_dim=32,
+        attention_head_dim=2,
+        **blocks,
+    )
+    vocabulary = {word: i for i, word in enumerate(["<|startoftext|>", "<|endoftext|>", *"abcdefghijklmnop"])}
+    diffusers.StableDiffusionPipeline(
+        vae=diffusers.AutoencoderKL(**blocks),
+        text_encoder=tf.CLIPTextModel(
+            tf.CLIPTextConfig(vocab_size=32, bos_token_id=0, eos_token_id=1, **SMALL)
+        ),
+        tokenizer=tf.CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=24),
+        unet=unet,
+        scheduler=diffusers.DDIMScheduler(steps_offset=1, clip_sample=False),
+        safety_checker=None,
+        feature_extractor=None,
+        requires_safety_checker=False,
+    ).save_pretrained(folder)

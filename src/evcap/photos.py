@@ -37,6 +37,7 @@ pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")  # damaged metadata
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ def _normalise(image: Image.Image, size: tuple[int, int], at_least: int) -> Phot
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
-    """Stretch deep grey to its brightest pixel, since cameras often fill only 10 to 14 of the bits."""
+    """Scale deep grey by the bits that it uses, since cameras often fill only 10 to 14 of them."""
     values = np.nan_to_num(np.asarray(image, np.float32))
-    values *= 255 / max(float(values.max()), 1e-6)
+    peak = float(values.max())
+    values *= 255 / next((white for white in (1, 255, 1023, 4095, 16383, 65535) if peak <= white), peak)
     return Image.fromarray(values.clip(0, 255).round().astype(np.uint8))

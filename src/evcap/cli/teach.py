@@ -46,10 +46,13 @@ def teach(
       evcap teach --folders flowers/
     """
     from evcap.memory.teaching import lessons_in
+    from evcap.photos import is_photo_name
 
     if folders is not None and not (name or box or negative):
         lessons: dict[str, list[str]] = lessons_in(folders)
     elif folders is None and name is not None and photos:
+        if is_photo_name(Path(name).name) and Path(name).is_file():
+            raise UsageError(f"{name}: is a photo, not a name: put the NAME first")
         lessons = {name: photos}
     else:
         raise UsageError("give a NAME and its photos, or --folders DIR alone")

@@ -17,7 +17,8 @@ from evcap.photos import Box, Photo
 SAME_PHOTO = 0.985  # keys so near are of one photo, saved or resized differently
 RELATED = 0.72  # with no key so near, the strict test is not worth running
 CROPS = 4  # closer looks at one photo, at most; each costs as much as the photo's own keys
-CROP_ALLOWANCE = 0.0
+CROP_ALLOWANCE = 1.0  # log-odds that a crop loses by its rough framing
+SAME_PLACE = 0.45  # overlap
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,14 @@ class Recogniser:
         if whole := self.identify(key):
             box = next((box for known, box in proposals if known.name == whole[0].name), WINDOWS[0])
             found.setdefault(whole[0].name, (*whole, box))
-        looks = 0
+        looked = [box for _, _, box in found.values()]
+        limit = len(looked) + CROPS
         for known, box in proposals:
-            taken = [place for _, _, place in found.values()]
-            if (
-                known.name in found
-                or looks == CROPS
-                or any(regions.same_place(box, place) for place in taken)
-            ):
+            new = known.name not in found and all(regions.overlap(box, old) < SAME_PLACE for old in looked)
+            if not new or len(looked) == limit:
                 continue
-            looks += 1
-            crop = self.view.keyer.windows([photo.crop(_in_pixels(box, photo))])[0]
+            looked.append(box)
+            crop = self.view.keyer.windows([photo.crop(_in_pixels(regions.core(box), photo))])[0]
             seen = self.identify(key_of(crop), CROP_ALLOWANCE)
             if seen and not _refused_photo(seen[0], key):
                 found.setdefault(seen[0].name, (*seen, box))
@@ -108,5 +106,5 @@ def _refused_photo(known: Known, key: Array) -> bool:
 
 def _in_pixels(box: Array, photo: Photo) -> Box:
     left, top, right, bottom = (box * np.tile(photo.size, 2)).tolist()
-    x, y = int(left), int(top)
+    x, y = min(round(left), photo.size[0] - 1), min(round(top), photo.size[1] - 1)
     return x, y, max(1, round(right) - x), max(1, round(bottom) - y)

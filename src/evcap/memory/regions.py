@@ -1,31 +1,58 @@
-"""Where in a photo a taught thing might be, from the windows' keys alone."""
+"""Where in a photo a taught thing might be, from the windows' keys alone.
+
+Boxes here are left, top, right and bottom, as fractions of the photo.
+"""
+
+import itertools
+from functools import cache
 
 import numpy as np
 
-from evcap.arrays import Array
+from evcap.arrays import Array, unit
 from evcap.models.windows import WINDOWS
 
-NEAR = 0.68  # a window must be so near to a name to be worth a closer look,
-GAIN = 0.02  # and nearer by so much than the whole photo is
-_SHARPNESS = 60
+NEAR = 0.67  # a window must be so near to a name to be worth a closer look,
+GAIN = 0.025  # and nearer by so much than the whole photo is
+_GRID, _SMALLEST = 14, 3  # the boxes that are tried, in cells
+_SHARPNESS = 100
 
 
 def propose(windows: Array, keys: Array) -> Array | None:
-    """The box where a photo's windows [R, D] come nearest to a name's keys [N, D], if they come near."""
-    cosines = (windows @ keys.T).max(1)
-    best = int(cosines.argmax())
-    if cosines[best] < max(NEAR, cosines[0] + GAIN):
+    """The box that best explains how near a photo's windows [R, D] come to a name's keys [N, D]."""
+    cosines = windows @ keys.T
+    if cosines.max() < max(NEAR, cosines[0].max() + GAIN):
         return None
-    # The windows are coarse, so place the box between the best ones that touch.
-    weights = np.exp(_SHARPNESS * (cosines - cosines[best])) * (overlap(WINDOWS, WINDOWS[best]) > 0.2)
-    return weights @ WINDOWS / weights.sum()
+    boxes, patterns = _patterns()
+    fits = patterns @ unit(cosines.mean(1) - cosines.mean())
+    weights = np.exp(_SHARPNESS * (fits - fits.max()))
+    return weights @ boxes / weights.sum()
 
 
-def overlap(boxes: Array, box: Array) -> Array:
-    """Intersection over union. Boxes are left, top, right, bottom."""
-    shared = (np.minimum(boxes[..., 2:], box[2:]) - np.maximum(boxes[..., :2], box[:2])).clip(min=0).prod(-1)
-    return shared / ((boxes[..., 2:] - boxes[..., :2]).prod(-1) + (box[2:] - box[:2]).prod() - shared)
+def core(box: Array) -> Array:
+    """What to crop for a closer look. Round a small thing, clutter misleads more than a lost edge does."""
+    margin = 0.1 * (box[2:] - box[:2]) * (area(box) < 0.2)
+    return np.concatenate([box[:2] + margin, box[2:] - margin])
 
 
-def same_place(box: Array, other: Array) -> bool:
-    return bool(overlap(box, other) > 0.4)
+@cache
+def _patterns() -> tuple[Array, Array]:
+    """Boxes [B, 4], and how the windows would respond to a thing in each [B, R]."""
+    spans = [(a, b) for a, b in itertools.combinations(range(_GRID + 1), 2) if b - a >= _SMALLEST]
+    boxes = np.array([(x[0], y[0], x[1], y[1]) for x in spans for y in spans]) / _GRID
+    filled = shared_area(boxes[:, None], WINDOWS) / area(WINDOWS)
+    # A small thing shows even in a window that it barely touches.
+    responses = filled ** (0.5 + 1.5 * area(boxes))[:, None]
+    return boxes, unit(responses - responses.mean(1, keepdims=True))
+
+
+def area(boxes: Array) -> Array:
+    return (boxes[..., 2:] - boxes[..., :2]).prod(-1)
+
+
+def shared_area(a: Array, b: Array) -> Array:
+    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(min=0).prod(-1)
+
+
+def overlap(a: Array, b: Array) -> float:
+    """Intersection over union."""
+    return float(shared_area(a, b) / (area(a) + area(b) - shared_area(a, b)))

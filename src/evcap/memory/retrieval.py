@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from evcap.arrays import Array
-from evcap.memory.builtin import TextKeys, builtin
+from evcap.memory.builtin import builtin
 from evcap.memory.index import nearest
 from evcap.memory.store import Role
 from evcap.memory.view import View
@@ -12,25 +12,20 @@ from evcap.memory.view import View
 def as_photo_cosine(text_cosine: float) -> float:
     """The cosine at which a photo's key is as likely to be of the right name as a text's key at this one.
 
-    `benchmarks/text_keys.py` fits the line.
+    `benchmarks/memory_growth.py keys` fits the line.
     """
     return 0.42 + 3.3 * text_cosine
 
 
-def retrieve(
-    view: View, queries: Array, top_k: int, per_query: int, texts: TextKeys | None = None
-) -> list[str]:
-    """The names of each query's [Q, D] best keys, without repeats: the best `top_k`.
-
-    `texts` stands in for the built-in memory.
-    """
+def retrieve(view: View, queries: Array, top_k: int, per_query: int) -> list[str]:
+    """The names of each query's [Q, D] best keys, without repeats: the best `top_k`."""
     pools = [
         [[(hit.cosine, hit.name) for hit in hits] for hits in view.search(role, queries, per_query)]
         for role in (Role.TAUGHT, Role.HINT)
     ]
     own_texts = view.search(Role.TEXT, queries, per_query)
     pools.append([[(as_photo_cosine(hit.cosine), hit.name) for hit in hits] for hits in own_texts])
-    if (texts := texts or builtin(view.keyer.identity)) and texts.names:
+    if texts := builtin(view.keyer.identity):
         cosines, rows = (found.tolist() for found in nearest(queries, texts.keys, per_query))
         pairs = (zip(*query, strict=True) for query in zip(cosines, rows, strict=True))
         pools.append(

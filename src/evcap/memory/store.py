@@ -1,6 +1,7 @@
 """Names and their examples. Nothing here needs a model."""
 
 import enum
+import os
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -45,7 +46,7 @@ class Stored(NamedTuple):
 
 
 def default_path() -> Path:
-    return data_dir() / "memory.db"
+    return Path(os.environ.get("EVCAP_MEMORY") or data_dir() / "memory.db")
 
 
 def clean_name(name: str, what: str = "name") -> str:

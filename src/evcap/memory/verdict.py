@@ -18,7 +18,7 @@ _USUAL_SPREAD, _PRIOR_PHOTOS = 0.12, 2
 _FAR = 0.3  # a neighbour beyond this says nothing, like one that is absent
 
 # A logistic regression over `evidence`. `benchmarks/recognition.py fit` makes these.
-WEIGHTS = np.array([-7.7, 1.9, 6.7, 1.5, -3.0])
+WEIGHTS = np.array([-5.91, 2.01, 4.93, 1.49, -1.06])
 
 
 def evidence(key: Array, cohort: Sequence[Array]) -> tuple[int, Array]:

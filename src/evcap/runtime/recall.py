@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from evcap.arrays import Array, unit
 from evcap.errors import UsageError
 from evcap.memory import Memory
-from evcap.memory.builtin import TextKeys, guess_kind
+from evcap.memory.builtin import guess_kind
 from evcap.memory.keys import key_of
 from evcap.memory.recognition import Name, Recogniser
 from evcap.memory.retrieval import retrieve
@@ -32,7 +32,6 @@ class Recall:
         self.config = cast(EvcapConfig, runtime.checkpoint.config)
         self.view = View(memory, self.keyer)
         self.recogniser = Recogniser(self.view, strictness)
-        self.texts: TextKeys | None = None  # in place of the built-in memory, to study its size
 
     @property
     def teacher(self) -> RuntimeKeyer:
@@ -57,7 +56,7 @@ class Recall:
     def hints(self, encoded: Array) -> list[str]:
         """From one photo's windows or, for the paper's models, its frozen features."""
         if self.keyer.recognises:  # windows are few and overlap, so each gives several names
-            return retrieve(self.view, unit(encoded[:COARSE]), self.config.top_k, 4, self.texts)
+            return retrieve(self.view, unit(encoded[:COARSE]), self.config.top_k, 4)
         return retrieve(
             self.view, unit(self.runtime.run("queries", encoded[None])[0][0]), self.config.top_k, 1
         )

@@ -75,7 +75,8 @@ class Trainer:
             cut = sum(len(self.lessons.answer(caption)) > options.caption_tokens for caption in captions)
             trained = sum(weight.numel() for weight in self.network.parameters() if weight.requires_grad)
             say(
-                f"{trained:,} parameters; {len(self.photos):,} photos and {held:,} held out; {len(captions):,} "
+                f"{trained:,} parameters, {accelerator.num_processes} processes; "
+                f"{len(self.photos):,} photos and {held:,} held out; {len(captions):,} "
                 f"captions, {cut:,} of them cut short; step {len(self.progress.losses):,} of {len(self.steps):,}"
             )
 

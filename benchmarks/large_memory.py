@@ -1,0 +1,97 @@
+"""Opening, searching and teaching a large memory.
+
+    python benchmarks/large_memory.py [--keys 100000]
+
+No set of so many named photos is at hand, so the keys are made from real ones. A name's centre mixes two
+windows of coco/train photos. Its five keys, and each query, add a real difference between two photos of one
+taught thing. Recall is against exact search.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import DATA, machine, photos
+from recognition import RUNTIME, SETS, taught, windows
+
+from evcap import Captioner, Memory
+from evcap.arrays import unit
+from evcap.memory.keys import key_of, pack
+from evcap.memory.store import Example, Role
+from evcap.photos import read_photo
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--keys", type=int, default=100_000)
+    count = parser.parse_args().keys // 5
+    random = np.random.default_rng(0)
+    real = windows(photos(DATA / "coco" / "train"))[:, ::4].reshape(-1, 768)
+    own = [key_of(windows(paths)) for name_set in SETS for paths in taught(name_set).values()]
+    variation = np.concatenate([keys - keys.mean(0) for keys in own])
+    centres = unit(
+        real[random.integers(len(real), size=count)] + 0.5 * real[random.integers(len(real), size=count)]
+    )
+
+    def views(of: np.ndarray) -> np.ndarray:
+        return unit(of + variation[random.integers(len(variation), size=len(of))])
+
+    keys, queries = views(centres.repeat(5, 0)), views(centres[random.integers(count, size=500)])
+    unseen = photos(DATA / "coco" / "val")[:100]
+    unseen_windows, identity = windows(unseen), RUNTIME.checkpoint.config.keys.identity
+    RUNTIME.prepare("keys")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["EVCAP_HOME"], path = scratch, Path(scratch, "memory.db")
+        memory = Memory(path)
+        with memory.database.writing():
+            for name, rows in enumerate(keys.reshape(count, 5, -1)):
+                examples = [
+                    Example(Role.TAUGHT, str(i), keys={identity: pack(k)}) for i, k in enumerate(rows)
+                ]
+                memory.add(f"name {name}", examples)
+        print(f"{machine()}; {len(keys):,} keys")
+        for what in ("indexing, once", "opening"):
+            start = time.perf_counter()
+            captioner = Captioner(RUNTIME, Memory(path))
+            captioner.recall.view.refresh()
+            print(f"{what}: {time.perf_counter() - start:.2f} s", flush=True)
+
+        recall = captioner.recall
+        exact = [f"name {row // 5}" for chunk in np.split(queries, 10) for row in (chunk @ keys.T).argmax(1)]
+        found = [recall.recogniser.cohort(query) for query in queries]
+        hits = sum(bool(cohort) and cohort[0].name == name for cohort, name in zip(found, exact, strict=True))
+        print(f"recall of the nearest key's name: {hits / len(queries):.1%}")
+
+        class NoCloserLooks:  # they cost an encoder's pass whatever the memory's size; count them apart
+            identity, looks = recall.keyer.identity, 0
+
+            def windows(self, _):
+                self.looks += 1
+                return np.zeros((1, *unseen_windows.shape[1:]), np.float32)
+
+        keyer, recall.view.keyer = recall.view.keyer, NoCloserLooks()
+        read = [read_photo(photo) for photo in unseen]
+        start = time.perf_counter()
+        for photo, its in zip(read, unseen_windows, strict=True):
+            recall.recogniser.recognise(photo, its)
+            recall.hints(its)
+        seconds, looks = time.perf_counter() - start, recall.view.keyer.looks
+        print(
+            f"look-up: {1000 * seconds / len(read):.1f} ms a photo, and {looks / len(read):.2f} closer looks"
+        )
+        recall.view.keyer = keyer
+
+        start = time.perf_counter()
+        captioner.teach("one more", taught("flowers")["daffodil"])
+        middle = time.perf_counter()
+        recall.view.refresh()
+        print(
+            f"teaching five photos: {middle - start:.2f} s; catching up after: {time.perf_counter() - middle:.2f} s"
+        )
+
+
+if __name__ == "__main__":
+    main()

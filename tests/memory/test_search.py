@@ -1,0 +1,121 @@
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evcap import Captioner
+from evcap.arrays import unit
+from evcap.memory import Memory, index, regions
+from evcap.memory.audit import audit
+from evcap.memory.keys import pack
+from evcap.memory.recognition import Recogniser
+from evcap.memory.retrieval import retrieve
+from evcap.memory.store import Example, Role
+from evcap.memory.view import View
+from evcap.models.windows import WINDOWS
+from pictures import picture
+
+
+def view_of(keys, path=None, role=Role.TAUGHT):
+    """`keys` maps a name to its keys."""
+    memory = Memory(path)
+    with memory.database.writing():
+        for name, rows in keys.items():
+            memory.add(name, [Example(role, str(hash(k.tobytes())), keys={"e": pack(k)}) for k in rows])
+    view = View(memory, SimpleNamespace(identity="e"))
+    view.refresh()
+    return view
+
+
+def around(centre, spread, count, random):
+    return unit(centre + spread * unit(random.normal(size=(count, len(centre)))))
+
+
+@given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 10))
+def test_retrieval_is_the_papers(seed, names, top_k):
+    random = np.random.default_rng(seed)
+    keys, queries = (
+        unit(random.normal(size=(names, 3, 8))).astype(np.float16),
+        unit(random.normal(size=(6, 8))),
+    )
+    best = [
+        max((float(query @ key), f"n{i}") for i, own in enumerate(keys) for key in own) for query in queries
+    ]
+    expected = list(dict.fromkeys(name for _, name in sorted(best, reverse=True)))[:top_k]
+    view = view_of({f"n{i}": own for i, own in enumerate(keys)}, role=Role.HINT)
+    assert retrieve(view, queries, top_k, 1) == expected
+
+
+def test_a_large_memory_is_indexed_and_the_index_follows_the_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(index, "EXACT", 100)
+    random, path = np.random.default_rng(0), tmp_path / "m.db"
+    centres = unit(random.normal(size=(400, 64)))
+
+    def taught(numbers, prefix="n"):
+        return {f"{prefix}{i}": around(centres[i], 0.3, 4, random) for i in numbers}
+
+    def found(view, numbers):
+        return [hits[0].name if hits else None for hits in view.search(Role.TAUGHT, centres[numbers], 1)]
+
+    view_of(taught(range(200)), path)
+    assert "Indexing 800 keys" in capsys.readouterr().err
+    shutil.copy(path, tmp_path / "backup.db")
+    view = view_of(taught([200]) | taught(range(201, 250)), path)  # added to the cached index
+    view.memory.forget("n3")
+    view.refresh()
+    assert capsys.readouterr().err == ""
+    assert found(view, list(range(4, 250))) == [f"n{i}" for i in range(4, 250)] and found(view, [3]) != ["n3"]
+
+    shutil.move(tmp_path / "backup.db", path)  # its next ids will mean other photos
+    view_of(taught(range(300, 360), "other"), path)
+    view.refresh()
+    assert (
+        found(view, [3, 310]) == ["n3", "other310"]
+        and view.search(Role.TAUGHT, centres[[210]], 1)[0][0].cosine < 0.7
+    )
+
+
+def test_the_test_tightens_for_things_that_look_alike():
+    random = np.random.default_rng(0)
+    centre = unit(random.normal(size=256))
+    own, stranger = around(centre, 0.2, 5, random), around(centre, 0.3, 1, random)[0]
+    neighbours = {
+        f"n{i}": around(other, 0.2, 5, random) for i, other in enumerate(around(centre, 0.3, 5, random))
+    }
+    crowded = Recogniser(view_of({"Biscuit": own} | neighbours))
+    assert Recogniser(view_of({"Biscuit": own})).identify(stranger) is not None
+    assert crowded.identify(stranger) is None
+    assert crowded.identify(around(centre, 0.15, 1, random)[0])[0].name == "Biscuit"
+    assert Recogniser(view_of({"Biscuit": own}), strictness=0.999).identify(stranger) is None
+
+
+@pytest.mark.parametrize("box", [(0.05, 0.6, 0.4, 0.95), (0.5, 0, 1, 1), (0.3, 0.3, 0.65, 0.65)])
+def test_a_box_is_found_from_the_windows(box):
+    share = (regions.shared_area(np.array(box), WINDOWS) / regions.area(WINDOWS))[:, None]
+    thing, background = np.array([1.0, 0]), np.array([0.5, 0.87])
+    proposed = regions.propose(unit(share * thing + (1 - share) * background), thing[None])
+    assert regions.overlap(proposed, np.array(box)) > 0.5
+    assert regions.propose(np.tile(background, (len(WINDOWS), 1)), thing[None]) is None
+
+
+def test_check_finds_misfiled_photos():
+    random = np.random.default_rng(0)
+    biscuit, mochi, tofu, stray = (around(c, 0.25, 5, random) for c in unit(random.normal(size=(4, 128))))
+    assert audit(view_of({"Biscuit": biscuit, "Mochi": mochi})) == ([], [])
+    report = audit(view_of({"Biscuit": [*biscuit, mochi[0]], "Mochi": mochi[1:], "Tofu": [*tofu, stray[0]]}))
+    assert [(m.name, m.photo, m.looks_like) for m in report.misfiled] == [
+        ("Biscuit", 6, "Mochi"),
+        ("Tofu", 16, None),
+    ]
+    assert report.confused == [("Biscuit", "Mochi", 1)]
+
+
+def test_another_encoders_keys_are_rebuilt_from_the_stored_photos(captioner, model):
+    captioner.teach("Biscuit", [picture("red", seed) for seed in range(3)])
+    with captioner.memory.database.writing() as db:
+        db.execute("UPDATE keys SET encoder = 'older', vector = zeroblob(10)")
+    red, blue = Captioner.load(model, runtime="torch").caption_many([picture("red", 9), picture("blue")])
+    assert [name.name for name in red.names] == ["Biscuit"] and not blue.names
