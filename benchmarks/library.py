@@ -111,7 +111,8 @@ def finished(caption: list[str], scratch: Path, count: int = 100_000) -> bool:
         run = measure(*caption, scratch / "photos", *output, "--model", scratch / "no-such-model")
         print(
             f"{output[0]} {Path(output[1]).name}: {run.seconds:.1f} s ({run.cpu:.1f} s of CPU), "
-            f"{run.megabytes:.0f} MB: {run.messages}"
+            f"{run.megabytes:.0f} MB: {run.messages}",
+            flush=True,
         )
         met &= run.seconds < 10 and run.messages.startswith(f"0 done, {count:,} skipped")
     return met

@@ -30,6 +30,11 @@ class Sidecars:
             )
         return path
 
+    def usual_xmp(self, photo: str) -> str:
+        """The XMP sidecar that the photo has, and otherwise `photo.jpg.xmp`."""
+        path = _on_disk(photo) + ".xmp"
+        return path if os.access(path, os.F_OK) else next(iter(self.existing_xmp(photo)), path)
+
     def existing_xmp(self, photo: str) -> list[str]:
         """The XMP sidecars that are there, in either naming, and that can only be this photo's."""
         stem = os.path.splitext(photo)[0]

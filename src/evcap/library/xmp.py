@@ -1,5 +1,6 @@
 """An XMP packet: reading a few properties, and changing a few while all else stays."""
 
+import os
 from collections.abc import Iterable
 
 from lxml import etree
@@ -61,8 +62,10 @@ class Packet:
         found = self._find(name)
         if found is None:
             return next((node.get(_TAGS[name]) for node in self._rdf if node.get(_TAGS[name])), "").strip()
-        items = sorted(found.iter(f"{_RDF}li"), key=lambda item: item.get(_LANGUAGE) != "x-default")
-        return next(filter(None, ("".join(item.itertext()).strip() for item in items or [found])), "")
+        for item in found.iter(f"{_RDF}li"):
+            if item.get(_LANGUAGE) == "x-default" and (text := (item.text or "").strip()):
+                return text
+        return next(filter(None, map(str.strip, found.itertext())), "")
 
     def set_text(self, name: str, text: str) -> None:
         """Set the default language's text. Other languages stay."""
@@ -125,12 +128,11 @@ class Packet:
 def read_sidecar(path: str) -> Packet:
     """A blank packet if there is no such file."""
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            data = file.read(65536)  # asking for MAX_BYTES at once would allocate them for every sidecar
-            data += file.read(MAX_BYTES) if len(data) == 65536 else b""
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
-        return Packet(data)
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            size = os.fstat(file.fileno()).st_size
+            if size > MAX_BYTES:
+                raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+            return Packet(file.read(size))
     except FileNotFoundError:
         return Packet()
     except ValueError as error:

@@ -1,6 +1,5 @@
 """An XMP sidecar: the description, the alt text, and the names as keywords."""
 
-import os
 import re
 import textwrap
 from pathlib import Path
@@ -41,10 +40,9 @@ class Xmp(Output):
     def _path(self, photo: str) -> str:
         if self._naming == "photo.xmp":
             return self._sidecars.replaced(photo, ".xmp")
-        path = self._sidecars.added(photo, ".xmp")
-        if self._naming == "auto" and not os.access(path, os.F_OK):
-            return next(iter(self._sidecars.existing_xmp(photo)), path)
-        return path
+        if self._naming == "photo.jpg.xmp":
+            return self._sidecars.added(photo, ".xmp")
+        return self._sidecars.usual_xmp(photo)
 
 
 def _description(packet: Packet) -> str:
