@@ -27,7 +27,7 @@ _BLANK = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  <rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}">
  </rdf:RDF>
 </x:xmpmeta>""".encode()
-_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
+_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True, collect_ids=False)
 # RDF lets any simple value be an attribute or an element.
 _FACE = "//*[not(@rs:Type[. != 'Face'] or rs:Type[. != 'Face'])]"
 _PEOPLE = etree.XPath(
