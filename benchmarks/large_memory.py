@@ -89,7 +89,8 @@ def main() -> None:
         middle = time.perf_counter()
         recall.view.refresh()
         print(
-            f"teaching five photos: {middle - start:.2f} s; catching up after: {time.perf_counter() - middle:.2f} s"
+            f"teaching five photos: {middle - start:.2f} s; "
+            f"catching up after: {time.perf_counter() - middle:.2f} s"
         )
 
 

@@ -51,14 +51,16 @@ def keys():
     for kind, found in cosines.items():
         best = np.argsort(-found)[:, :10]
         print(
-            f"{kind}: right name first {interval(best[:, 0] == truth)}, in ten {interval((best == truth[:, None]).any(1))}"
+            f"{kind}: right name first {interval(best[:, 0] == truth)}, "
+            f"in ten {interval((best == truth[:, None]).any(1))}"
         )
         scores, right = np.take_along_axis(found, best, 1).reshape(-1, 1), (best == truth[:, None]).ravel()
         fitted = LogisticRegression(C=1e6).fit(scores, right)
         lines[kind] = fitted.coef_.item(), fitted.intercept_.item()
     (text_slope, text_bias), (slope, bias) = lines["text"], lines["two photos"]
     print(
-        f"{len(names)} things; photo cosine = {(text_bias - bias) / slope:.2f} + {text_slope / slope:.2f} * text cosine"
+        f"{len(names)} things; "
+        f"photo cosine = {(text_bias - bias) / slope:.2f} + {text_slope / slope:.2f} * text cosine"
     )
 
 

@@ -42,7 +42,8 @@ def main() -> None:
     low, high = np.percentile(np.random.default_rng(0).choice(gaps, (2000, len(gaps))).mean(1), [2.5, 97.5])
     same = sum(captions["onnx"][photo] == captions["torch"][photo] for photo in references)
     print(
-        f"tuned less reference: {gaps.mean():+.1f} (95%: {low:+.1f} to {high:+.1f}); {same} of {len(gaps)} the same"
+        f"tuned less reference: {gaps.mean():+.1f} (95%: {low:+.1f} to {high:+.1f}); "
+        f"{same} of {len(gaps)} the same"
     )
 
 

@@ -50,7 +50,7 @@ def windows(paths):
 
 @cache
 def trials(name_set):
-    """The evidence, whether its name is right, and a weight: for all names, one name, and one photo a name."""
+    """The evidence, whether it is right, and a weight: for all names, one name, and one photo a name."""
     keys = {name: key_of(windows(paths)) for name, paths in taught(name_set).items()}
     memories = [(keys, 1), *(({name: keys[name]}, 0.25) for name in keys)]
     memories += [({name: own[i : i + 1] for name, own in keys.items()}, 0.125) for i in range(2)]
@@ -100,7 +100,8 @@ def names(args):
         strangers = claims(captioner, unrelated)
         f1.append(2 * scores.hits / (scores.claimed + sum(map(len, strangers[:100])) + scores.expected))
         print(
-            f"{name_set}: F1 {f1[-1]:.3f}; {scores}; named {sum(map(bool, strangers))} of {len(unrelated)} unrelated"
+            f"{name_set}: F1 {f1[-1]:.3f}; {scores}; "
+            f"named {sum(map(bool, strangers))} of {len(unrelated)} unrelated"
         )
         for result in results[: args.show]:
             print(f"    {result.file.rpartition('/')[2]} {result.text}")

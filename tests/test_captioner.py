@@ -2,10 +2,10 @@ import io
 import itertools
 
 import pytest
+from pictures import COLOURS, picture, save
 
 from evcap import Captioner, Memory, PhotoError, Request
 from evcap.errors import UsageError
-from pictures import COLOURS, picture, save
 
 
 def test_a_path_bytes_and_an_image_are_one_photo(captioner, tmp_path):

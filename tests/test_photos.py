@@ -4,11 +4,11 @@ import zlib
 
 import numpy as np
 import pytest
+from loopback import jpeg
 from PIL import Image, ImageOps
 
 from evcap.errors import PhotoError
 from evcap.photos import is_photo_name, read_photo
-from loopback import jpeg
 
 
 def corners(size=(64, 48)):

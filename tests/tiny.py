@@ -12,8 +12,9 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 from evcap.models.presets import BLIP2, SIGLIP2
 
 TEXT = (
-    "User Assistant Write a short caption for this image . X Y Z Q is are a an the dog cat cup red green blue "
-    "yellow square circle stripes on in with grass table sitting running thing plain white background"
+    "User Assistant Write a short caption for this image . X Y Z Q is are a an the dog cat cup red "
+    "green blue yellow square circle stripes on in with grass table sitting running thing plain "
+    "white background"
 )
 SMALL = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 

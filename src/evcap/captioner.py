@@ -73,7 +73,7 @@ class Captioner:
         strictness: float = 0.5,
         lazy: bool = False,
     ) -> "Captioner":
-        """A preset or a trained folder, with a memory: the user's own, or a file that teaching will create."""
+        """A preset or a trained folder, with a memory: the user's own, or a file that teaching creates."""
         checkpoint = open_trained(model)
         remembers = isinstance(checkpoint.config, EvcapConfig)
         if isinstance(memory, Memory):

@@ -4,10 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from PIL import Image
-
 import tiny
 from pictures import COLOURS, save
+from PIL import Image
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pictures import picture
 
 from evcap import Captioner
 from evcap.arrays import unit
@@ -16,7 +17,6 @@ from evcap.memory.retrieval import retrieve
 from evcap.memory.store import Example, Role
 from evcap.memory.view import View
 from evcap.models.windows import WINDOWS
-from pictures import picture
 
 
 def view_of(keys, path=None, role=Role.TAUGHT):

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tiny
 import torch
 import transformers as tf
 from safetensors.torch import load_file, save_file
 
-import tiny
 from evcap.errors import EvcapError
 from evcap.models import lora
 from evcap.models.blip2 import QFormer
@@ -80,7 +80,8 @@ def test_features_equal_blip2s_and_need_only_its_vision_shards(tiny_models, tmp_
     copy = shutil.copytree(tiny_models / BLIP2, tmp_path / "blip2")
     shards = json.loads((copy / "model.safetensors.index.json").read_text())["weight_map"]
     needed = {shard for name, shard in shards.items() if not name.startswith("language_")}
-    assert (spare := set(shards.values()) - needed)
+    spare = set(shards.values()) - needed
+    assert spare
     for shard in spare:
         (copy / shard).unlink()
     ours = QFormer(str(copy))(Encoder("blip2", str(copy)).build()(images))

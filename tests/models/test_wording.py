@@ -1,8 +1,8 @@
 import pytest
+import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
-import tiny
 from evcap.models.beam import Verdict
 from evcap.models.naming import Mention, group, introduce, spell
 from evcap.models.wording import Wording, encode

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from pictures import COLOURS, picture, save
 
 from evcap import Captioner
 from evcap.models.checkpoint import Checkpoint, open_checkpoint
 from evcap.models.networks import build
 from evcap.models.presets import PRESETS
 from evcap.runtime.quantize import Int8Linear
-from pictures import COLOURS, picture, save
 
 PHOTOS = [picture(colour) for colour in COLOURS]
 

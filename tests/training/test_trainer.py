@@ -5,13 +5,13 @@ import sys
 
 import numpy as np
 import pytest
+from pictures import COLOURS, picture, save
 from safetensors.numpy import load_file
 
 from evcap import Captioner
 from evcap.models.checkpoint import WEIGHTS
 from evcap.runtime import open_runtime
 from evcap.training import features, trainer
-from pictures import COLOURS, picture, save
 
 WANTED = [f"A {colour} square on a plain background." for colour in COLOURS]
 
@@ -145,7 +145,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(train, model, tmp_path, monke
 def test_accumulation_and_two_processes_equal_one(train, model, data, tmp_path):
     config = tmp_path / "run.toml"
     config.write_text(
-        f"model = '{model}'\ndata = ['{data}']\nsplit = 'all'\nepochs = 1\nhold_out = 0\nvalidations = 1\nfusion_width = 32\n"
+        f"model = '{model}'\ndata = ['{data}']\nsplit = 'all'\n"
+        "epochs = 1\nhold_out = 0\nvalidations = 1\nfusion_width = 32\n"
     )
     train("one", model, "--config", config)
     train("accumulated", model, "--config", config, accumulate=2)

@@ -21,7 +21,7 @@ def export(memory: Memory, path: Path, names: Sequence[str] = ()) -> int:
 
 
 def merge(source: Memory, target: Memory, names: Sequence[str] = ()) -> int:
-    """Add what `target` lacks, all or nothing, and count the new photos. Where the two disagree, it stands."""
+    """Add what `target` lacks, all or nothing, and count the new photos. In a conflict, it stands."""
     if source.path and target.path and target.path.exists() and source.path.samefile(target.path):
         return 0
     entries = [source.entry(name) for name in names] or source.entries(hints=True)

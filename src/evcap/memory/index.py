@@ -50,7 +50,7 @@ class Index:
         return self._faiss is not None or len(self._ids) > 0
 
     def search(self, queries: Array, count: int) -> tuple[Array, Array]:
-        """Cosines and example ids, best first: [Q, count] each, or fewer. An id may be of a forgotten example."""
+        """Cosines and example ids, best first: [Q, count] each, or fewer. Some may be forgotten by now."""
         cosines, ids = [np.zeros((len(queries), 0), np.float32)], [np.zeros((len(queries), 0), np.int64)]
         if len(self._ids):
             found, rows = nearest(queries, self._keys, count)

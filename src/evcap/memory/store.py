@@ -100,7 +100,10 @@ class Memory:
         )
 
     def photos(self, name: str) -> list[Stored]:
-        query = "SELECT id, role, source FROM examples WHERE name = ? AND role NOT IN ('scene', 'text') ORDER BY id"
+        query = (
+            "SELECT id, role, source FROM examples WHERE name = ? AND role NOT IN ('scene', 'text') "
+            "ORDER BY id"
+        )
         return [
             Stored(i, Role(role), source) for i, role, source in self.database.rows(query, (self._id(name),))
         ]
@@ -114,7 +117,7 @@ class Memory:
     def add(
         self, name: str, examples: Iterable[Example], kind: str | None = None, guess: str | None = None
     ) -> int:
-        """Store examples of a name, and count the new photos. A `kind` replaces the old; a `guess` does not."""
+        """Store examples of a name, and count the new photos. `kind` replaces the old; `guess` does not."""
         name, kind, added = clean_name(name), kind and clean_name(kind, "kind"), 0
         examples = list(examples)
         with self.database.writing() as db:

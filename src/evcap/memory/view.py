@@ -49,8 +49,8 @@ class View:
             return [[] for _ in queries]
         cosines, ids = (found.tolist() for found in self.indexes[role].search(queries, count))
         rows = self.memory.database.rows(
-            "SELECT e.id, n.name, n.id, iif(role = 'scene', box, '') FROM examples e JOIN names n ON n.id = e.name "
-            "WHERE e.id IN (SELECT value FROM json_each(?))",
+            "SELECT e.id, n.name, n.id, iif(role = 'scene', box, '') FROM examples e "
+            "JOIN names n ON n.id = e.name WHERE e.id IN (SELECT value FROM json_each(?))",
             (json.dumps(list({i for row in ids for i in row})),),
         )
         alive = {row[0]: row[1:] for row in rows}

@@ -13,13 +13,13 @@ Tokens = tuple[int, ...]
 
 
 class Stepper(Protocol):
-    """A decoder in the middle of a batch of captions. Both calls give log-probabilities [photos, beams, V]."""
+    """A decoder at work on a batch of captions. Both calls give log-probabilities [photos, beams, V]."""
 
     def start(self) -> Array:
         """With one beam a photo."""
 
     def step(self, photos: Array, parents: Array, tokens: Array) -> Array:
-        """Keep only `photos` [n]; beam j of the i-th is its beam `parents[i, j]` followed by `tokens[i, j]`."""
+        """Keep only `photos` [n]; beam j of the i-th is its beam `parents[i, j]`, then `tokens[i, j]`."""
 
 
 class Verdict(enum.Enum):

@@ -86,7 +86,7 @@ class Decoder(nn.Module):
     def forward(
         self, tokens: Tensor, soft: Tensor, positions: Tensor, bias: Tensor, wanted: Tensor, *past: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Log-probabilities after the `wanted` tokens [B, N, V], and the cache's additions [2n, B, G, L, d]."""
+        """Log-probabilities after the `wanted` tokens [B, N, V], and new cache entries [2n, B, G, L, d]."""
         hidden, fresh = self.read(tokens, soft, positions, bias, past)
         return self.head(hidden.index_select(1, wanted)).float().log_softmax(-1), torch.stack(fresh)
 

@@ -109,7 +109,7 @@ class Nic(nn.Module):
         return dict(self.named_parameters())
 
     def forward(self, visual: Tensor, tokens: Tensor, asked: Tensor) -> Tensor:
-        """Features (or pixels, to fine-tune), K captions a photo [B, K, L] -> logits [N, V] after those `asked`"""
+        """Features (pixels, to fine-tune), K captions a photo [B, K, L] -> logits [N, V] where `asked`"""
         state, values, keys = self.bridge(self.vision(visual))
         state, outputs = state.expand(-1, tokens.shape[1], -1), []
         for column in tokens.unbind(-1):

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,8 @@ class OnnxRuntime:
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / "export.lock"):
             if missing := [part for part, folder in folders.items() if not folder.is_dir()]:
+                for leftover in root.glob(".*"):  # of a set-up that was killed
+                    shutil.rmtree(leftover, ignore_errors=True)
                 command = [sys.executable, "-P", "-m", "evcap.runtime.export", *missing]
                 done = subprocess.run(command, input=pickle.dumps(self.checkpoint), stdout=subprocess.PIPE)
                 if done.returncode:

@@ -36,7 +36,7 @@ class Features:
         )
 
     def fill(self, photos: Sequence[Path], store: bool = True) -> dict[Path, str]:
-        """Compute what is not there yet or, without `store`, only read it. Returns the unreadable, with causes."""
+        """Compute what is not there yet or, without `store`, only read it. Returns each failure's cause."""
         missing = [photo for photo in photos if not self._place(photo).exists()]
         failures: dict[Path, str] = {}
         batch: dict[Path, Array] = {}

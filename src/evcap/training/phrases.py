@@ -10,10 +10,11 @@ from evcap.models.wording import DESCRIBING, DETERMINERS
 
 _COUNTS = frozenset({"two", "three", "four", "five", "several", "some"})
 _STOPS = DETERMINERS | frozenset(
-    "about above across after against along alongside among and are around as at atop be before behind below "  # noqa: SIM905
-    "beneath beside between but by can down during each for from full has have in inside into is it near next "
-    "of off on onto or out outside over past ready that through to together toward towards under underneath up "
-    "was were where which while who with without sit sat stand stood hold held made lit worn seen".split()
+    "about above across after against along alongside among and are around as at atop be before "  # noqa: SIM905
+    "behind below beneath beside between but by can down during each for from full has have in inside "
+    "into is it near next of off on onto or out outside over past ready that through to together "
+    "toward towards under underneath up was were where which while who with without sit sat stand stood "
+    "hold held made lit worn seen".split()
 )
 _PEOPLE = frozenset({"men", "women", "people", "children", "sheep"})
 _NOUNS_IN_ING = frozenset({"building", "ceiling", "painting", "drawing", "ring", "swing", "wing", "string"})

@@ -77,7 +77,8 @@ class Trainer:
             say(
                 f"{trained:,} parameters, {accelerator.num_processes} processes; "
                 f"{len(self.photos):,} photos and {held:,} held out; {len(captions):,} "
-                f"captions, {cut:,} of them cut short; step {len(self.progress.losses):,} of {len(self.steps):,}"
+                f"captions, {cut:,} of them cut short; "
+                f"step {len(self.progress.losses):,} of {len(self.steps):,}"
             )
 
     def run(self) -> None:
@@ -152,7 +153,7 @@ class Trainer:
         ).cider
 
     def _save(self, step: int) -> None:
-        """The state comes last: a kill before it only repeats work. The first save needs one to claim the folder."""
+        """The state comes last, so that a kill only repeats work. An empty one claims the folder first."""
         weights, scaler = self.network.own_weights(), self.accelerator.scaler
         self.progress.scaler = scaler.state_dict() if scaler else {}
         if not (self.out / state.STATE).exists():
