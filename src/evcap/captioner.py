@@ -1,7 +1,7 @@
 """The pipeline: photo -> features and keys -> hints and recognised names -> caption."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from PIL import Image
 
 from evcap.arrays import Array
 from evcap.batching import prepared_batches
+from evcap.defaults import STRICTNESS
 from evcap.errors import PhotoError, UsageError
 from evcap.memory import Memory, default_path, teaching
 from evcap.memory.recognition import Name
@@ -57,7 +58,7 @@ class _Read(NamedTuple):
 
 
 class Captioner:
-    def __init__(self, runtime: Runtime, memory: Memory | None, strictness: float = 0.5) -> None:
+    def __init__(self, runtime: Runtime, memory: Memory | None, strictness: float = STRICTNESS) -> None:
         """Loads each part of the model when it is first needed. A NIC model takes no memory."""
         self.runtime, self.config = runtime, runtime.checkpoint.config
         self._recall = None if memory is None else Recall(runtime, memory, strictness)
@@ -70,7 +71,7 @@ class Captioner:
         model: str | Path = "default",
         memory: str | Path | Memory | None = None,
         runtime: str = "auto",
-        strictness: float = 0.5,
+        strictness: float = STRICTNESS,
         lazy: bool = False,
     ) -> "Captioner":
         """A preset or a trained folder, with a memory: the user's own, or a file that teaching creates."""
@@ -164,7 +165,9 @@ class Captioner:
             results.append(Result(label(request.photo), names=tuple(stated), retrieved=tuple(hints)))
         return results
 
-    def _in_batches(self, photos: Iterable[Source | Request], work: Any) -> Iterator[Result]:
+    def _in_batches(
+        self, photos: Iterable[Source | Request], work: Callable[[list[_Read]], list[Result]]
+    ) -> Iterator[Result]:
         for batch in prepared_batches(_several(photos), self._read, self.runtime.batch):
             readable = [read for read in batch if isinstance(read, _Read)]
             with self._lock:

@@ -50,7 +50,7 @@ def largest_gap(a, b):
 
 
 def test_it_learns_to_caption_and_to_use_a_name_and_can_be_fine_tuned(train, model, tmp_path):
-    ran = train("out", epochs=25, batch=8, learning_rate=0.01, fusion_width=32, validations=1)
+    ran = train("out", epochs=60, batch=8, learning_rate=0.01, fusion_width=32, validations=1)
     assert ran.status == 0 and "CIDEr" in ran.err
     assert captions(tmp_path / "out") == WANTED
     named = Captioner.load(tmp_path / "out", runtime="torch").caption(picture(), names=["Biscuit"])

@@ -18,6 +18,7 @@ from evcap.cli.options import (
     open_captioner,
     open_memory,
 )
+from evcap.defaults import STRICTNESS
 from evcap.errors import UsageError, require
 from evcap.progress import say
 
@@ -59,7 +60,7 @@ def caption(
     model: ModelOption = "default",
     memory: MemoryOption = None,
     beams: BeamsOption = None,
-    strictness: StrictnessOption = 0.5,
+    strictness: StrictnessOption = STRICTNESS,
     runtime: RuntimeOption = "auto",
     sample: Annotated[
         int | None, typer.Option(metavar="SEED", min=0, help="Draw words at random, without beam search.")

@@ -20,6 +20,7 @@ from evcap.cli.data import (
 )
 from evcap.cli.options import BeamsOption, ModelOption, RuntimeOption, StrictnessOption, open_memory
 from evcap.cli.score import BootstrapOption, MeteorOption, SpiceOption, extras, show
+from evcap.defaults import STRICTNESS
 from evcap.errors import EvcapError, UsageError
 from evcap.progress import say
 
@@ -43,7 +44,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Taught names to use; none by default.")
     ] = None,
     beams: BeamsOption = None,
-    strictness: StrictnessOption = 0.5,
+    strictness: StrictnessOption = STRICTNESS,
     runtime: RuntimeOption = "auto",
     results: Annotated[
         Path | None,

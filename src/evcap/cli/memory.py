@@ -2,12 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from evcap.cli.options import MemoryOption, ModelOption, RuntimeOption, open_memory
 from evcap.errors import UsageError
+
+if TYPE_CHECKING:
+    from evcap.memory import Memory
+    from evcap.memory.view import View
 
 app = typer.Typer(
     help="See, correct, grow and share the taught names.", no_args_is_help=True, rich_markup_mode=None
@@ -186,7 +190,7 @@ def draw_map(
     _print(as_json, [point._asdict() for point in points], [f"Wrote {target}"])
 
 
-def _view(model: str, memory: Any, runtime: str) -> Any:
+def _view(model: str, memory: "Memory", runtime: str) -> "View":
     from evcap.memory.view import View
     from evcap.models.checkpoint import open_checkpoint
     from evcap.runtime import open_runtime

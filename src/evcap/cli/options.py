@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evcap.defaults import STRICTNESS
 from evcap.errors import EvcapError
 
 if TYPE_CHECKING:
@@ -39,7 +40,11 @@ def open_memory(path: Path | None, create: bool = False) -> "Memory":
 
 
 def open_captioner(
-    model: str, memory: Path | None, runtime: str = "auto", strictness: float = 0.5, create: bool = False
+    model: str,
+    memory: Path | None,
+    runtime: str = "auto",
+    strictness: float = STRICTNESS,
+    create: bool = False,
 ) -> "Captioner":
     """Each part of the model is loaded when the command first needs it."""
     from evcap.captioner import Captioner

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from evcap.cli.options import MemoryOption, ModelOption, RuntimeOption, StrictnessOption, open_captioner
+from evcap.defaults import STRICTNESS
 from evcap.errors import require
 from evcap.progress import say
 
@@ -24,7 +25,7 @@ def serve(
     memory: MemoryOption = None,
     model: ModelOption = "default",
     runtime: RuntimeOption = "auto",
-    strictness: StrictnessOption = 0.5,
+    strictness: StrictnessOption = STRICTNESS,
 ) -> None:
     """Serve a web page to caption, teach and rate, and an HTTP API.
 

@@ -56,11 +56,11 @@ def train(
       evcap train --model paper-gpt2 --data coco/ --memory lvis.db --set top_k=20 --out runs/k20
       accelerate launch --num_processes 4 -m evcap train --config run.toml
     """
-    flags = {
-        name: value for name, value in locals().items() if value not in (None, False) or type(value) is int
-    }
-
     from evcap.training.plan import gather, run
 
-    run(gather(flags.pop("config", None), flags.pop("settings", []), flags))
-    print(f"Trained. Try: evcap caption PHOTO --model {out or 'DIR'}")
+    given: dict[str, object] = {"data": data, "out": out, "model": model, "images": images, "split": split}
+    given |= {"limit": limit, "encoder": encoder, "epochs": epochs, "seed": seed, "memory": memory}
+    given |= {"on_disk": on_disk or None, "allow_private": allow_private or None}
+    plan = gather(config, settings or [], {key: value for key, value in given.items() if value is not None})
+    run(plan)
+    print(f"Trained. Try: evcap caption PHOTO --model {plan['out']}")

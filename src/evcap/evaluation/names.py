@@ -44,7 +44,7 @@ def evaluate_names(
 ) -> tuple[NameScores, list["Result"]]:
     """Teach `folder/teach`, then caption the photos of `folder/truth.csv` and the `unrelated` ones."""
     lessons = lessons_in(folder / "teach")
-    truth = read_truth(folder / "truth.csv", list(lessons)) | dict.fromkeys(unrelated, frozenset())
+    truth = read_truth(folder / "truth.csv", list(lessons)) | dict.fromkeys(unrelated, frozenset[str]())
     for name, paths in track(lessons.items(), "Teaching"):
         captioner.teach(name, list(expand(paths, _refuse)))
     seen = list(track(captioner.recognise_many(list(truth)), "Recognising", len(truth)))
@@ -87,6 +87,8 @@ def read_truth(path: Path, taught: Sequence[str]) -> dict[Path, frozenset[str]]:
                 f"{path}:{line}: {cells[name]} has no folder in teach/: add one, or leave it empty"
             )
         truth[photo] = truth.get(photo, frozenset()) | {spelled[known] for known in folded}
+    if not truth:
+        raise EvcapError(f"{path}: has no rows: list each photo with its name")
     return truth
 
 

@@ -48,7 +48,7 @@ def add_drawings(view: View, names: Sequence[str], count: int, painter: str, see
     device = best_device()
     try:
         pipeline = diffusers.DiffusionPipeline.from_pretrained(
-            painter, torch_dtype=best_dtype(device), use_safetensors=True
+            painter, dtype=best_dtype(device), use_safetensors=True
         )
     except (OSError, ValueError) as error:
         raise EvcapError(

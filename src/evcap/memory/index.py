@@ -18,7 +18,8 @@ from evcap.memory.store import Memory, Role
 from evcap.progress import say
 
 EXACT = 2048  # keys outside the FAISS index, at most
-PROBES = 24
+PROBES = 24  # lists that a query looks through
+RANKED = 24  # candidates, at least, that are then ranked precisely
 _CHUNK = 20_000
 
 
@@ -59,10 +60,10 @@ class Index:
         if self._faiss is not None:
             import faiss
 
-            search = faiss.IndexRefineSearchParameters(
-                k_factor=max(2, 24 / count), base_index_params=faiss.SearchParametersIVF(nprobe=PROBES)
-            )
-            distances, rows = self._faiss.search(queries, count, params=search)
+            probing, ranking = faiss.SearchParametersIVF(), faiss.IndexRefineSearchParameters()
+            probing.nprobe = PROBES
+            ranking.k_factor, ranking.base_index_params = max(2, RANKED / count), probing
+            distances, rows = self._faiss.search(queries, count, params=ranking)
             cosines.append(1 - distances / 2)
             ids.append(rows)
         return _best(np.concatenate(cosines, 1), np.concatenate(ids, 1), count)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from evcap.arrays import Array
+from evcap.defaults import STRICTNESS
 from evcap.errors import UsageError
 from evcap.memory import regions, verdict
 from evcap.memory.keys import key_of
@@ -30,7 +31,7 @@ class Name:
 
 
 class Recogniser:
-    def __init__(self, view: View, strictness: float = 0.5) -> None:
+    def __init__(self, view: View, strictness: float = STRICTNESS) -> None:
         """A name is used if its score, the estimated chance that it is right, reaches `strictness`."""
         if not 0 < strictness < 1:
             raise UsageError("strictness must lie between 0 and 1")

@@ -14,7 +14,7 @@ def as_photo_cosine(text_cosine: float) -> float:
 
     `benchmarks/memory_growth.py keys` fits the line.
     """
-    return 0.42 + 3.3 * text_cosine
+    return 0.22 + 4.4 * text_cosine
 
 
 def retrieve(view: View, queries: Array, top_k: int, per_query: int) -> list[str]:

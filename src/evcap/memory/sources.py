@@ -81,6 +81,8 @@ def whoops_names(path: Path) -> list[str]:
             ) from error
     names = [re.sub(r"^(an?|the) ", "", answer) for answer in answers]
     kept = [name for name in names if 0 < len(name.split()) <= _ANSWER_WORDS and name not in ("yes", "no")]
+    if not kept:
+        raise EvcapError(f"{path}: none of its answers is a name: check the file")
     if len(kept) < len(names):
         say(f"Left out {len(names) - len(kept):,} of {len(names):,} answers, which are not names")
     return list(dict.fromkeys(kept))

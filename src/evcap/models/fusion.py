@@ -1,5 +1,7 @@
 """Attentive fusion (the paper's section 3.4): P query tokens distil the retrieved names."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers import Blip2QFormerConfig, Blip2QFormerModel
@@ -22,7 +24,7 @@ class Fusion(nn.Module):
         self.queries = nn.Parameter(0.02 * torch.randn(1, queries, width))
         self.enter: nn.Module = nn.Identity()
         # Only the queries are read at the top, so the visual positions' last block has no effect.
-        top = self.former.encoder.layer[-1]
+        top: Any = self.former.encoder.layer[-1]
         nn.ModuleList([top.intermediate, top.output]).requires_grad_(False)
 
     def forward(self, visual: Tensor, names: Tensor, ranks: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ class Decoder(nn.Module):
         self.width = self.embedding.embedding_dim
         for name, layer in list(self.body.named_modules()):
             if isinstance(layer, transformers.Conv1D):  # GPT-2's transposed linear layer
-                linear = nn.Linear(*layer.weight.shape, device="meta")
+                linear = nn.Linear(layer.nx, layer.nf, device="meta")
                 linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
                 self.body.set_submodule(name, linear)
         self.requires_grad_(False).eval()
@@ -60,7 +60,9 @@ class Decoder(nn.Module):
     def load(cls, name: str, dtype: torch.dtype = torch.float32) -> "Decoder":
         folder = hub.weight_files(name)[0].parent
         multimodal = read_config(name).model_type == "idefics3"
-        auto = transformers.AutoModelForImageTextToText if multimodal else transformers.AutoModelForCausalLM
+        auto: Any = (
+            transformers.AutoModelForImageTextToText if multimodal else transformers.AutoModelForCausalLM
+        )
         model, report = auto.from_pretrained(folder, dtype=dtype, output_loading_info=True)
         if missing := sorted(report["missing_keys"]):
             raise EvcapError(f"{name}: the weight {missing[0]} is missing: name a complete language model")

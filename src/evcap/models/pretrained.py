@@ -22,7 +22,7 @@ def read_config(model: str) -> Any:
 
 def read_weights(model: str, prefix: str) -> dict[str, Tensor]:
     """The model's tensors under `prefix`, in float32, named without it."""
-    found = {}
+    found: dict[str, Tensor] = {}
     for path in hub.weight_files(model, (prefix,)):
         try:
             with safe_open(path, "pt") as file:

@@ -67,7 +67,7 @@ def encode_texts(model: str, texts: Sequence[str]) -> Array:
     with unfilled():
         tower = SiglipTextModel(config)
     tower = fill(tower, model, "text_model.")
-    tower.embeddings.position_ids = torch.arange(length)[None]
+    tower.embeddings.position_ids = nn.Buffer(torch.arange(length)[None])
     tokenizer = hub.tokenizer(model)
     tokenizer.enable_padding(length=length, pad_id=0)
     tokenizer.enable_truncation(length)

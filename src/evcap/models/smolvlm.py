@@ -1,5 +1,7 @@
 """SmolVLM's visual tower and connector, with similar patch tokens merged part of the way up."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.models.idefics3.modeling_idefics3 import Idefics3Connector, Idefics3VisionTransformer
@@ -16,7 +18,7 @@ class Tower(nn.Module):
         config.vision_config._attn_implementation = "sdpa"
         with unfilled():
             tower, connector = Idefics3VisionTransformer(config.vision_config), Idefics3Connector(config)
-        self.tower = fill(tower, encoder.model, "model.vision_model.")
+        self.tower: Any = fill(tower, encoder.model, "model.vision_model.")
         self.connector = fill(connector, encoder.model, "model.connector.")
         self.merge_after, self.merge_to = encoder.merge_after, encoder.merge_to
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from evcap.arrays import Array, unit
+from evcap.defaults import STRICTNESS
 from evcap.errors import UsageError
 from evcap.memory import Memory
 from evcap.memory.builtin import guess_kind
@@ -27,7 +28,7 @@ class Seen(NamedTuple):
 
 
 class Recall:
-    def __init__(self, runtime: Runtime, memory: Memory, strictness: float = 0.5) -> None:
+    def __init__(self, runtime: Runtime, memory: Memory, strictness: float = STRICTNESS) -> None:
         self.runtime, self.memory, self.keyer = runtime, memory, RuntimeKeyer(runtime)
         self.config = cast(EvcapConfig, runtime.checkpoint.config)
         self.view = View(memory, self.keyer)
