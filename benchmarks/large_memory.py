@@ -22,6 +22,16 @@ from evcap.arrays import unit
 from evcap.memory.keys import key_of, pack
 from evcap.memory.store import Example, Role
 from evcap.photos import read_photo
+from evcap.runtime.recall import Recall
+
+
+def look_up(recall: Recall, read: list, keys: np.ndarray) -> float:
+    start = time.perf_counter()
+    with recall.one_thread():
+        for photo, its in zip(read, keys, strict=True):
+            recall.recogniser.recognise(photo, its)
+            recall.hints(its)
+    return (time.perf_counter() - start) / len(read)
 
 
 def main() -> None:
@@ -65,24 +75,14 @@ def main() -> None:
         hits = sum(bool(cohort) and cohort[0].name == name for cohort, name in zip(found, exact, strict=True))
         print(f"recall of the nearest key's name: {hits / len(queries):.1%}")
 
-        class NoCloserLooks:  # they cost an encoder's pass whatever the memory's size; count them apart
-            identity, looks = recall.keyer.identity, 0
-
-            def windows(self, _):
-                self.looks += 1
-                return np.zeros((1, *unseen_windows.shape[1:]), np.float32)
-
-        keyer, recall.view.keyer = recall.view.keyer, NoCloserLooks()
+        looks = []  # each costs an encoder's pass, so they are counted and not timed
+        recall.recogniser.look_closer = lambda _, box: looks.append(box)
         read = [read_photo(photo) for photo in unseen]
-        start = time.perf_counter()
-        for photo, its in zip(read, unseen_windows, strict=True):
-            recall.recogniser.recognise(photo, its)
-            recall.hints(its)
-        seconds, looks = time.perf_counter() - start, recall.view.keyer.looks
+        empty, seconds = (look_up(r, read, unseen_windows) for r in (Recall(RUNTIME, Memory.empty()), recall))
         print(
-            f"look-up: {1000 * seconds / len(read):.1f} ms a photo, and {looks / len(read):.2f} closer looks"
+            f"look-up: {1000 * seconds:.1f} ms a photo ({1000 * empty:.1f} ms with an empty memory), "
+            f"and {len(looks) / len(read):.2f} closer looks"
         )
-        recall.view.keyer = keyer
 
         start = time.perf_counter()
         captioner.teach("one more", taught("flowers")["daffodil"])

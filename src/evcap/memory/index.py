@@ -18,8 +18,9 @@ from evcap.memory.store import Memory, Role
 from evcap.progress import say
 
 EXACT = 2048  # keys outside the FAISS index, at most
-PROBES = 24  # lists that a query looks through
-RANKED = 24  # candidates, at least, that are then ranked precisely
+PROBES = 12  # lists that a photo's own key looks through
+WINDOW_PROBES = 2  # and each of its windows, which are many and overlap
+RANKED = 8  # candidates, at least, that are then ranked precisely
 _CHUNK = 20_000
 
 
@@ -61,9 +62,12 @@ class Index:
             import faiss
 
             probing, ranking = faiss.SearchParametersIVF(), faiss.IndexRefineSearchParameters()
-            probing.nprobe = PROBES
-            ranking.k_factor, ranking.base_index_params = max(2, RANKED / count), probing
+            probing.nprobe = PROBES if len(queries) == 1 else WINDOW_PROBES
+            ranking.k_factor, ranking.base_index_params = max(1, RANKED / count), probing
+            threads = faiss.omp_get_max_threads()
+            faiss.omp_set_num_threads(1)  # more would spin, after so small a job, while the model works
             distances, rows = self._faiss.search(queries, count, params=ranking)
+            faiss.omp_set_num_threads(threads)
             cosines.append(1 - distances / 2)
             ids.append(rows)
         return _best(np.concatenate(cosines, 1), np.concatenate(ids, 1), count)
@@ -106,7 +110,7 @@ class Index:
         import faiss
 
         total = self._count(after=0)
-        lists = int(2 * total**0.5)
+        lists = int(total**0.5)
         if self._faiss is None or not 0.5 < lists / faiss.extract_index_ivf(self._faiss).nlist < 1.5:
             say(f"Indexing {total:,} keys.")
             self._faiss, self._stamp = self._train(lists, total), ""
@@ -127,7 +131,7 @@ class Index:
         step = max(1, total // (40 * lists))
         sample = np.concatenate([keys[::step].copy() for _, keys in self._read(0)])
         # Four-bit codes pick the candidates, and eight-bit ones rank them.
-        index = faiss.index_factory(sample.shape[1], f"IVF{lists},PQ{sample.shape[1] // 4}x4fsr,Refine(SQ8)")
+        index = faiss.index_factory(sample.shape[1], f"IVF{lists},PQ{sample.shape[1] // 8}x4fs,Refine(SQ8)")
         faiss.extract_index_ivf(index).cp.min_points_per_centroid = 1
         index.train(sample)
         return faiss.IndexIDMap(index)

@@ -11,7 +11,7 @@ from evcap.errors import UsageError
 from evcap.memory import regions, verdict
 from evcap.memory.keys import key_of
 from evcap.memory.store import Role
-from evcap.memory.view import Known, View
+from evcap.memory.view import Hit, Known, View
 from evcap.models.windows import WINDOWS
 from evcap.photos import Box, Photo
 
@@ -43,30 +43,38 @@ class Recogniser:
         if not self.view.indexes[Role.TAUGHT]:
             return []
         key = key_of(windows)
-        found = {known.name: (known, 1.0, box) for known, box in self._remembered(key)}
-        proposals = self._proposals(windows, key)
-        if whole := self.identify(key):
-            box = next((box for known, box in proposals if known.name == whole[0].name), WINDOWS[0])
-            found.setdefault(whole[0].name, (*whole, box))
+        hits = self._nearest(key)
+        found = {known.name: (known, 1.0, box) for known, box in self._remembered(key, hits)}
+        nearby = self._nearby(windows, key)
+        if whole := self._identify(key, hits):
+            box = regions.propose(windows, whole[0].keys)
+            found.setdefault(whole[0].name, (*whole, WINDOWS[0] if box is None else box))
         looked = [box for _, _, box in found.values()]
         limit = len(looked) + CROPS
-        for known, box in proposals:
-            new = known.name not in found and all(regions.overlap(box, old) < SAME_PLACE for old in looked)
-            if not new or len(looked) == limit:
+        for known in nearby:
+            if known.name in found or len(looked) == limit:
+                continue
+            box = regions.propose(windows, known.keys)
+            if box is None or any(regions.overlap(box, old) >= SAME_PLACE for old in looked):
                 continue
             looked.append(box)
-            crop = self.view.keyer.windows([photo.crop(_in_pixels(regions.core(box), photo))])[0]
-            seen = self.identify(key_of(crop), CROP_ALLOWANCE)
-            if seen and not _refused_photo(seen[0], key):
+            if (seen := self.look_closer(photo, box)) and not _refused_photo(seen[0], key):
                 found.setdefault(seen[0].name, (*seen, box))
         names = [
             Name(k.name, round(score, 3), _in_pixels(box, photo), k.kind) for k, score, box in found.values()
         ]
         return sorted(names, key=lambda name: -name.score)
 
+    def look_closer(self, photo: Photo, box: Array) -> tuple[Known, float] | None:
+        crop = self.view.keyer.windows([photo.crop(_in_pixels(regions.core(box), photo))])[0]
+        return self.identify(key_of(crop), CROP_ALLOWANCE)
+
     def identify(self, key: Array, allowance: float = 0) -> tuple[Known, float] | None:
         """The one name that a key passes the strict test for, and its score."""
-        if not (cohort := self.cohort(key)):
+        return self._identify(key, self._nearest(key), allowance)
+
+    def _identify(self, key: Array, hits: list[Hit], allowance: float = 0) -> tuple[Known, float] | None:
+        if not (cohort := self._cohort(hits)):
             return None
         best, terms = verdict.evidence(key, [known.keys for known in cohort])
         known, score = cohort[best], float(1 / (1 + np.exp(-terms @ self.weights - allowance)))
@@ -74,14 +82,20 @@ class Recogniser:
         return (known, score) if score >= self.strictness and not refused else None
 
     def cohort(self, key: Array) -> list[Known]:
-        hits = self.view.search(Role.TAUGHT, key[None], 8 * verdict.COHORT)[0]
+        """The nearest names, nearest first."""
+        return self._cohort(self._nearest(key))
+
+    def _nearest(self, key: Array) -> list[Hit]:
+        return self.view.search(Role.TAUGHT, key[None], 8 * verdict.COHORT)[0]
+
+    def _cohort(self, hits: list[Hit]) -> list[Known]:
         if not hits or hits[0].cosine < RELATED:
             return []
         return self.view.known(list(dict.fromkeys(hit.owner for hit in hits))[: verdict.COHORT])
 
-    def _remembered(self, key: Array) -> list[tuple[Known, Array]]:
+    def _remembered(self, key: Array, hits: list[Hit]) -> list[tuple[Known, Array]]:
         """What the user has taught from this very photo."""
-        hits = [hit for role in (Role.TAUGHT, Role.SCENE) for hit in self.view.search(role, key[None], 16)[0]]
+        hits = [*self.view.search(Role.SCENE, key[None], 16)[0], *hits]
         return [
             (known, np.array(json.loads(hit.box)) if hit.box else WINDOWS[0])
             for hit in hits
@@ -90,14 +104,12 @@ class Recogniser:
             if (known.refusals @ key).max(initial=-1) < hit.cosine
         ]
 
-    def _proposals(self, windows: Array, key: Array) -> list[tuple[Known, Array]]:
-        hits = sorted(
-            (hit for hits in self.view.search(Role.TAUGHT, windows, 1) for hit in hits), reverse=True
-        )
-        owners = list(dict.fromkeys(hit.owner for hit in hits if hit.cosine >= regions.NEAR))[: 2 * CROPS]
-        places = [(known, regions.propose(windows, known.keys)) for known in self.view.known(owners)]
+    def _nearby(self, windows: Array, key: Array) -> list[Known]:
+        """The names that some window comes near, nearest first."""
+        hits = [hit for own in self.view.search(Role.TAUGHT, windows, 1) for hit in own]
+        owners = dict.fromkeys(hit.owner for hit in sorted(hits, reverse=True) if hit.cosine >= regions.NEAR)
         return [
-            (known, place) for known, place in places if place is not None and not _refused_photo(known, key)
+            known for known in self.view.known(list(owners)[: CROPS + 2]) if not _refused_photo(known, key)
         ]
 
 

@@ -24,8 +24,9 @@ def propose(windows: Array, keys: Array) -> Array | None:
         return None
     boxes, patterns = _patterns()
     fits = patterns @ unit(cosines.mean(1) - cosines.mean())
-    weights = np.exp(_SHARPNESS * (fits - fits.max()))
-    return weights @ boxes / weights.sum()
+    good = np.flatnonzero(fits > fits.max() - 10 / _SHARPNESS)  # the rest would weigh nothing
+    weights = np.exp(_SHARPNESS * (fits[good] - fits.max()))
+    return weights @ boxes[good] / weights.sum()
 
 
 def core(box: Array) -> Array:
@@ -42,7 +43,7 @@ def _patterns() -> tuple[Array, Array]:
     filled = shared_area(boxes[:, None], WINDOWS) / area(WINDOWS)
     # A small thing shows even in a window that it barely touches.
     responses = filled ** (0.5 + 1.5 * area(boxes))[:, None]
-    return boxes, unit(responses - responses.mean(1, keepdims=True))
+    return boxes.astype(np.float32), unit(responses - responses.mean(1, keepdims=True))
 
 
 def area(boxes: Array) -> Array:
@@ -55,4 +56,5 @@ def shared_area(a: Array, b: Array) -> Array:
 
 def overlap(a: Array, b: Array) -> float:
     """Intersection over union."""
-    return float(shared_area(a, b) / (area(a) + area(b) - shared_area(a, b)))
+    shared = shared_area(a, b)
+    return float(shared / (area(a) + area(b) - shared))

@@ -29,7 +29,7 @@ def evidence(key: Array, cohort: Sequence[Array]) -> tuple[int, Array]:
     variation = np.concatenate([keys[-_ROWS:] - mean for keys, mean in zip(cohort, means, strict=True)])
     gaps = key - means
     along = variation @ gaps.T
-    gram = variation @ variation.T + _DAMPING * np.eye(len(variation))
+    gram = variation @ variation.T + _DAMPING * np.eye(len(variation), dtype=np.float32)
     distances = (gaps**2).sum(1) - (along * np.linalg.solve(gram, along)).sum(0)
     distances = np.maximum(distances / (1 + 1 / counts), 1e-6)  # the mean of few photos is itself off
     best = int(distances.argmin())

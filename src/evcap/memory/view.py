@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from evcap.arrays import Array
 from evcap.memory.index import Index
@@ -61,21 +63,14 @@ class View:
 
     def known(self, owners: Iterable[int]) -> list[Known]:
         """Those of these names that have a taught photo, in the same order."""
-        found = []
-        for owner in owners:
-            rows = self.memory.database.rows(
-                "SELECT n.name, kind, role, vector FROM names n JOIN examples e ON e.name = n.id "
-                "JOIN keys k ON k.example = e.id WHERE n.id = ? AND encoder = ? ORDER BY e.id",
-                (owner, self.keyer.identity),
-            )
-            keys, refusals = (
-                unpack([r[3] for r in rows if r[2] == role]) for role in (Role.TAUGHT, Role.NOT)
-            )
-            if len(keys):
-                found.append(
-                    Known(rows[0][0], rows[0][1], keys, refusals.reshape(len(refusals), keys.shape[1]))
-                )
-        return found
+        found: dict[int, list[Any]] = {owner: [] for owner in owners}
+        for row in self.memory.database.rows(
+            "SELECT n.id, n.name, kind, role, vector FROM json_each(?) wanted JOIN names n ON n.id = value "
+            "JOIN examples e ON e.name = n.id JOIN keys k ON k.example = e.id AND encoder = ? ORDER BY e.id",
+            (json.dumps(list(found)), self.keyer.identity),
+        ):
+            found[row[0]].append(row)
+        return [_known(rows) for rows in found.values() if any(row[3] == Role.TAUGHT for row in rows)]
 
     def keys_of(self, name: str) -> tuple[list[Stored], Array]:
         """A name's taught photos, or else its hints, or else its text, with their keys."""
@@ -112,3 +107,8 @@ class View:
                 "INSERT OR IGNORE INTO keys SELECT id, ?, ? FROM examples WHERE id = ?",
                 [(self.keyer.identity, pack(key), i) for i, key in zip(examples, keys, strict=True)],
             )
+
+
+def _known(rows: list[Any]) -> Known:
+    keys, roles = unpack([row[4] for row in rows]), np.array([row[3] for row in rows])
+    return Known(rows[0][1], rows[0][2], keys[roles == Role.TAUGHT.value], keys[roles == Role.NOT.value])

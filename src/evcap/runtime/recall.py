@@ -1,7 +1,10 @@
 """A model and a memory together: each photo's hints and recognised names."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, cast
+
+from threadpoolctl import ThreadpoolController
 
 from evcap.arrays import Array, unit
 from evcap.defaults import STRICTNESS
@@ -32,6 +35,8 @@ class Recall:
         self.runtime, self.memory, self.keyer = runtime, memory, RuntimeKeyer(runtime)
         self.config = cast(EvcapConfig, runtime.checkpoint.config)
         self.view = View(memory, self.keyer)
+        # NumPy's threads spin after each small product, and so take a core from the model.
+        self.one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
         self.recogniser = Recogniser(self.view, strictness)
 
     @property
@@ -49,10 +54,11 @@ class Recall:
                 for i in range(len(photos))
             ]
         windows = self.keyer.windows([photo.image for photo in photos])
-        return [
-            Seen(self.recogniser.recognise(photo, keys), self.hints(keys), key_of(keys))
-            for photo, keys in zip(photos, windows, strict=True)
-        ]
+        with self.one_thread():
+            return [
+                Seen(self.recogniser.recognise(photo, keys), self.hints(keys), key_of(keys))
+                for photo, keys in zip(photos, windows, strict=True)
+            ]
 
     def hints(self, encoded: Array) -> list[str]:
         """From one photo's windows or, for the paper's models, its frozen features."""
