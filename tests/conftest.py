@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -76,3 +77,9 @@ def evcap(monkeypatch, capsys):
         return Ran(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_works():
+    """A test run that was started in the background inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

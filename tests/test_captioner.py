@@ -39,7 +39,7 @@ def test_a_taught_name_is_spelled_as_taught_and_used_only_for_its_thing(captione
     red, blue = captioner.caption_many([picture("red", 9), picture("blue")])
     assert name in red.text and name in red.retrieved
     assert red.as_json()["names"] == [{"name": name, "score": red.names[0].score, "box": [0, 0, 96, 72]}]
-    assert not blue.names and name not in blue.text
+    assert not blue.names and name not in blue.text and name not in blue.retrieved
 
 
 def test_corrections_from_elsewhere_take_effect_on_the_next_caption(captioner, model):

@@ -95,7 +95,7 @@ class Recogniser:
 
     def _remembered(self, key: Array, hits: list[Hit]) -> list[tuple[Known, Array]]:
         """What the user has taught from this very photo."""
-        hits = [*self.view.search(Role.SCENE, key[None], 16)[0], *hits]
+        hits = [*hits, *self.view.search(Role.SCENE, key[None], 16)[0]]  # last, so that its box stands
         return [
             (known, np.array(json.loads(hit.box)) if hit.box else WINDOWS[0])
             for hit in hits

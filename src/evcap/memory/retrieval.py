@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from evcap.arrays import Array
 from evcap.memory.builtin import builtin
 from evcap.memory.index import nearest
+from evcap.memory.regions import NEAR
 from evcap.memory.store import Role
 from evcap.memory.view import View
 
@@ -19,9 +20,13 @@ def as_photo_cosine(text_cosine: float) -> float:
 
 def retrieve(view: View, queries: Array, top_k: int, per_query: int) -> list[str]:
     """The names of each query's [Q, D] best keys, without repeats: the best `top_k`."""
+    # A taught name is one thing's own, so it is no hint at all for a photo of something else.
     pools = [
-        [[(hit.cosine, hit.name) for hit in hits] for hits in view.search(role, queries, per_query)]
-        for role in (Role.TAUGHT, Role.HINT)
+        [
+            [(h.cosine, h.name) for h in hits if h.cosine >= floor]
+            for hits in view.search(role, queries, per_query)
+        ]
+        for role, floor in ((Role.TAUGHT, NEAR), (Role.HINT, -2))
     ]
     own_texts = view.search(Role.TEXT, queries, per_query)
     pools.append([[(as_photo_cosine(hit.cosine), hit.name) for hit in hits] for hits in own_texts])
