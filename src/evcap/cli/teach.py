@@ -88,7 +88,8 @@ def _teach(
         if negative:
             print(f"{entry.name}: {added} new of what it is not")
         else:
-            print(f"{entry.name} ({entry.kind or 'thing'}): {entry.photos} photos, {added} new")
+            count = "1 photo" if entry.photos == 1 else f"{entry.photos} photos"
+            print(f"{entry.name} ({entry.kind or 'thing'}): {count}, {added} new")
     return not failures
 
 
