@@ -8,6 +8,8 @@ objects.jsonl.
 
 import argparse
 import json
+import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,12 +34,15 @@ def photos_of(data: Path) -> list[Captioned]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("preset", choices=["default", "large"])
+    parser.add_argument("preset", choices=["default", "fast", "large"])
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    start = Checkpoint(PRESETS[args.preset])
-    train(start, photos_of(args.data), OPTIONS, args.out, Memory.empty())
+    start, photos, options = Checkpoint(PRESETS[args.preset]), photos_of(args.data), OPTIONS
+    if args.preset == "fast":  # `default`, taught to read its own coarser tokens
+        start = replace(start, weights=ASSETS / "default" / WEIGHTS)
+        photos, options = random.Random(0).sample(photos, 1000), Options(hold_out=0, validations=1)
+    train(start, photos, options, args.out, Memory.empty())
     weights = load_file(args.out / WEIGHTS)
     start.save(ASSETS / args.preset, {name: weight.astype(np.float16) for name, weight in weights.items()})
 

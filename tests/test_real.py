@@ -20,7 +20,7 @@ PHOTOS = {path.stem: path for path in (ASSETS / "photos").glob("*.jpg")}
 def runtime(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVCAP_HOME", str(tmp_path_factory.mktemp("real")))
-        return Captioner.load(runtime="onnx").runtime
+        return Captioner.load().runtime
 
 
 @pytest.fixture

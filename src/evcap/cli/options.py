@@ -19,7 +19,8 @@ MemoryOption = Annotated[
     Path | None, typer.Option("--memory", metavar="FILE", help="The taught names, if not your own memory.")
 ]
 RuntimeOption = Annotated[
-    str, typer.Option("--runtime", metavar="auto|onnx|torch", help="onnx is the tuned CPU path.")
+    str,
+    typer.Option("--runtime", metavar="R", help="auto, openvino, onnx or torch. auto is the fastest here."),
 ]
 BeamsOption = Annotated[
     int | None, typer.Option("--beams", metavar="N", min=1, help="Beam width, if not the model's own.")

@@ -97,7 +97,7 @@ class Cluster:
         """How many workers fit, and how many GPUs each takes."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         room = [(int(node.get("CPU", 0) // self._cpus), int(node.get("GPU", 0))) for node in nodes]
-        if self._setup.runtime != "onnx" and (on_gpus := sum(map(min, room))):
+        if self._setup.runtime in ("auto", "torch") and (on_gpus := sum(map(min, room))):
             return on_gpus, 1
         if on_cpus := sum(cpus for cpus, _ in room):
             return on_cpus, 0

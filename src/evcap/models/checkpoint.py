@@ -20,6 +20,7 @@ from evcap.models.presets import PRESETS, smolvlm
 FORMAT = 1
 ASSETS = Path(__file__).parents[1] / "assets"
 SETTINGS, WEIGHTS = "evcap.json", "weights.safetensors"
+ENCODERS = ("vision", "keys")  # the parts that read pixels
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Vgg(nn.Module):
         self.features = fill(nn.Sequential(*layers), encoder.model, "features.")
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.features(_normalised(pixels)).flatten(2).mT
+        return self.features(_normalised(pixels)).flatten(2).transpose(-1, -2)
 
 
 class ResNet(nn.Module):
@@ -39,4 +39,4 @@ class ResNet(nn.Module):
         self.network = fill(network, encoder.model, "resnet.")
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.network(_normalised(pixels)).last_hidden_state.flatten(2).mT
+        return self.network(_normalised(pixels)).last_hidden_state.flatten(2).transpose(-1, -2)

@@ -42,6 +42,7 @@ class NicConfig:
     attention: bool
     width: int = 512
     depth: int = 1
+    grid: int = 7  # attention reads the feature map pooled to at most this side
     dropout: float = 0.5
     min_count: int = 3  # a word that is rarer in the training captions is left out of the vocabulary
     fine_tune: bool = False  # whether the encoder is trained too
@@ -50,7 +51,7 @@ class NicConfig:
     length_power: float = 0.7
 
     def __post_init__(self) -> None:
-        _check(self, width=1, depth=1, min_count=1)
+        _check(self, width=1, depth=1, grid=1, min_count=1)
 
 
 Config: TypeAlias = EvcapConfig | NicConfig

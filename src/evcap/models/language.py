@@ -31,7 +31,7 @@ def _attend(
     batch, heads, length, width = query.shape
     groups = key.shape[1]
     grouped = (query * (scaling or width**-0.5)).reshape(batch, groups, -1, width)
-    scores = torch.cat([grouped @ key.mT, grouped @ old_key.mT], -1)
+    scores = torch.cat([grouped @ key.transpose(-1, -2), grouped @ old_key.transpose(-1, -2)], -1)
     weights = (scores + bias.repeat(1, 1, heads // groups, 1)).softmax(-1).to(value.dtype)
     mixed = weights[..., :length] @ value + weights[..., length:] @ old_value
     return mixed.reshape(batch, heads, length, width).transpose(1, 2), None
@@ -93,8 +93,6 @@ class Decoder(nn.Module):
         return self.head(hidden.index_select(1, wanted)).float().log_softmax(-1), torch.stack(fresh)
 
     @staticmethod
-    def free_sizes(inputs: tuple[Tensor, ...]) -> Any:
+    def free_axes(inputs: int) -> list[tuple[int, ...]]:
         """Which sizes of `forward`'s inputs an export must leave open."""
-        free = torch.export.Dim.DYNAMIC
-        rows, cached = {0: free, 1: free}, {0: free, 2: free}
-        return (rows, rows, rows, {0: free, 2: free, 3: free}, {0: free}, (cached,) * len(inputs[5:]))
+        return [(0, 1), (0, 1), (0, 1), (0, 2, 3), (0,), *[(0, 2)] * (inputs - 5)]

@@ -1,7 +1,5 @@
 """Show and Tell (Vinyals et al.), and its variant with soft attention (Xu et al.)."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -23,7 +21,7 @@ class NicBridge(nn.Module):
     def __init__(self, config: NicConfig, cells: "Cells") -> None:
         super().__init__()
         visual, width = _feature_width(config), config.width
-        self.attention, self.cells = config.attention, cells
+        self.attention, self.grid, self.cells = config.attention, config.grid, cells
         self.norm = nn.LayerNorm(visual)
         self.project = nn.Linear(visual, width)
         self.dropout = nn.Dropout(config.dropout / 2)
@@ -34,11 +32,16 @@ class NicBridge(nn.Module):
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """[B, N, D] -> the first state [B, 1, 2 * depth * W], and attention's values and keys [B, N, *]"""
         if self.attention:
-            values = self.dropout(self.project(self.norm(features)))
+            values = self.dropout(self.project(self.norm(self._pooled(features))))
             return self.first_state(values.mean(1, keepdim=True)).tanh(), values, self.keys(values)
         image = self.dropout(self.project(self.norm(features.mean(1, keepdim=True))))
         blank = image.new_zeros((len(image), 1, 2 * len(self.cells.layers) * image.shape[-1]))
         return self.cells(image, blank)[1], image, image  # the LSTM sees the image once, before any word
+
+    def _pooled(self, features: Tensor) -> Tensor:
+        side = round(int(features.shape[1]) ** 0.5)
+        square = features.unflatten(1, (side, side)).permute(0, 3, 1, 2)
+        return nn.functional.adaptive_avg_pool2d(square, min(side, self.grid)).flatten(2).transpose(1, 2)
 
 
 class Cells(nn.Module):
@@ -93,9 +96,8 @@ class NicDecoder(nn.Module):
         return self.head(output).float().log_softmax(-1), state, weights
 
     @staticmethod
-    def free_sizes(inputs: tuple[Tensor, ...]) -> Any:
-        free = torch.export.Dim.DYNAMIC
-        return ({0: free, 1: free}, {0: free, 1: free}, {0: free}, {0: free})
+    def free_axes(inputs: int) -> list[tuple[int, ...]]:
+        return [(0, 1), (0, 1), (0,), (0,)]
 
 
 class Nic(nn.Module):

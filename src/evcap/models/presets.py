@@ -15,9 +15,9 @@ NIC_ENCODERS = {
 }
 
 
-def smolvlm(model: str) -> EvcapConfig:
+def smolvlm(model: str, merge_after: int = 3, merge_to: int = 608) -> EvcapConfig:
     return EvcapConfig(
-        vision=Encoder("smolvlm", model, merge_after=3, merge_to=608),
+        vision=Encoder("smolvlm", model, merge_after, merge_to),
         keys=Encoder("siglip-keys", SIGLIP2),
         decoder=model,
         prompt=(
@@ -42,7 +42,8 @@ def paper(decoder: str) -> EvcapConfig:
 
 PRESETS: dict[str, Config] = {
     "default": smolvlm("HuggingFaceTB/SmolVLM-256M-Instruct"),
-    "large": replace(smolvlm("HuggingFaceTB/SmolVLM-500M-Instruct"), fusion_width=128),
+    "fast": smolvlm("HuggingFaceTB/SmolVLM-256M-Instruct", merge_after=2, merge_to=384),
+    "large": replace(smolvlm("HuggingFaceTB/SmolVLM-500M-Instruct"), fusion_width=96),
     "paper-vicuna-13b": paper("lmsys/vicuna-13b-v1.3"),
     "paper-vicuna-7b": paper("lmsys/vicuna-7b-v1.3"),
     "paper-gpt2": paper("openai-community/gpt2"),

@@ -20,7 +20,7 @@ _HALF = (0.5, 0.5, 0.5)
 def embed_patches(embeddings: Any, pixels: Tensor) -> Tensor:
     """uint8 [B, H, W, 3] -> [B, N, D]. SmolVLM's tower is a SigLIP too."""
     patches = embeddings.patch_embedding(channels_first(pixels, _HALF, _HALF))
-    return patches.flatten(2).mT + embeddings.position_embedding.weight
+    return patches.flatten(2).transpose(-1, -2) + embeddings.position_embedding.weight
 
 
 class Patches(nn.Module):

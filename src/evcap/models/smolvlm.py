@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers.models.idefics3.modeling_idefics3 import Idefics3Connector, Idefics3VisionTransformer
 
+from evcap.errors import UsageError
 from evcap.models.encoders import Encoder
 from evcap.models.pretrained import fill, read_config, unfilled
 from evcap.models.siglip import embed_patches
@@ -33,7 +34,7 @@ class Tower(nn.Module):
                 sizes = members.sum(-1, keepdim=True)
                 x = members @ x / sizes
                 # A merged token draws the attention of all its members.
-                bias = sizes.log()[:, None].mT.expand(-1, -1, self.merge_to, -1)
+                bias = sizes.log()[:, None].transpose(-1, -2).expand(-1, -1, self.merge_to, -1)
             x = layer(x, bias)
         x = self.tower.post_layernorm(x)
         if owners is not None:  # the connector needs the whole grid back
@@ -44,16 +45,19 @@ class Tower(nn.Module):
 def match_patches(keys: Tensor, keep: int) -> Tensor:
     """Attention keys of a square grid [B, N, D] -> which of `keep` tokens each patch joins [B, N].
 
-    Bolya et al.'s bipartite matching: on a chessboard, each black patch joins the white patch most like
-    it, except for those least like any.
+    Bolya et al.'s bipartite matching: each patch joins the anchor most like it, except for those least
+    like any. The anchors are a chessboard's white squares or, to keep fewer than those, every other one.
     """
-    count = keys.shape[1]
+    count = int(keys.shape[1])
     side = round(count**0.5)
-    order = sorted(range(count), key=lambda i: (i // side + i % side) % 2)
-    whites = (count + 1) // 2
+    odd = [(i // side % 2, i % side % 2) for i in range(count)]
+    moves = [row != column if 2 * keep > count else bool(row or column) for row, column in odd]
+    order, anchors = sorted(range(count), key=moves.__getitem__), moves.count(False)
+    if keep < anchors:
+        raise UsageError(f"merge_to must be at least {anchors}, a quarter of the patches")
     keys = nn.functional.normalize(keys[:, order].float(), dim=-1)
-    likeness, partners = (keys[:, whites:] @ keys[:, :whites].mT).max(-1)
-    loners = likeness.topk(keep - whites, largest=False).indices
+    likeness, partners = (keys[:, anchors:] @ keys[:, :anchors].transpose(-1, -2)).max(-1)
+    loners = likeness.topk(keep - anchors, largest=False).indices
     places = torch.arange(keep, device=keys.device).expand(len(keys), -1)
-    owners = torch.cat([places[:, :whites], partners.scatter(1, loners, places[:, whites:])], 1)
+    owners = torch.cat([places[:, :anchors], partners.scatter(1, loners, places[:, anchors:])], 1)
     return owners[:, sorted(range(count), key=order.__getitem__)]

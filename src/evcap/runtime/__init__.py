@@ -1,6 +1,7 @@
-"""How a model runs: ONNX Runtime in int8 on CPUs, PyTorch on GPUs and as the reference."""
+"""How a model runs: as int8 graphs on CPUs; in PyTorch on GPUs and as the reference."""
 
 import importlib.metadata
+import importlib.util
 import os
 import platform
 import shutil
@@ -10,12 +11,13 @@ from evcap.arrays import Array
 from evcap.errors import UsageError
 from evcap.models.checkpoint import Checkpoint
 
-RUNTIMES = ("auto", "onnx", "torch")
+RUNTIMES = ("auto", "onnx", "openvino", "torch")
 
 
 class Runtime(Protocol):
     checkpoint: Checkpoint
     batch: int  # how many photos to take together
+    lanes: int  # how many threads should share a batch's decoding
 
     def prepare(self, *parts: str) -> None:
         """Get these parts ready now, rather than when each is first run."""
@@ -34,15 +36,25 @@ def open_runtime(checkpoint: Checkpoint, name: str = "auto") -> Runtime:
         raise UsageError(f"{name}: not a runtime: choose {', '.join(RUNTIMES)}")
     # BLIP-2 with Vicuna is too large to export.
     exportable = checkpoint.config.vision.kind != "blip2"
-    if name == "onnx" and not exportable:
+    if name == "torch" or (name == "auto" and (not exportable or _has_gpu())):
+        from evcap.runtime.torch import TorchRuntime
+
+        return TorchRuntime(checkpoint)
+    if not exportable:
         raise UsageError("the paper's presets run on PyTorch only: leave out --runtime")
-    if name == "onnx" or (name == "auto" and exportable and not _has_gpu()):
-        from evcap.runtime.onnx import OnnxRuntime
+    if name == "openvino" and not importlib.util.find_spec(name):
+        raise UsageError("OpenVINO is not installed: `pip install openvino`, or leave out --runtime")
+    from evcap.runtime.graphs import GraphRuntime
 
-        return OnnxRuntime(checkpoint)
-    from evcap.runtime.torch import TorchRuntime
+    return GraphRuntime(checkpoint, _best_engine() if name == "auto" else name)
 
-    return TorchRuntime(checkpoint)
+
+def _best_engine() -> str:
+    if not importlib.util.find_spec("openvino"):  # it is installed only on x86
+        return "onnx"
+    from evcap.runtime.openvino import has_bfloat16
+
+    return "openvino" if has_bfloat16() else "onnx"
 
 
 def _has_gpu() -> bool:

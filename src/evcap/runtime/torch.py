@@ -16,18 +16,23 @@ def best_device() -> torch.device:
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
-def best_dtype(device: torch.device) -> torch.dtype:
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float32
+def has_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 class TorchRuntime:
-    def __init__(self, checkpoint: Checkpoint, network: Any = None) -> None:
-        """A trainer passes its live `network`, which then stands for the checkpoint's weights."""
+    lanes = 1
+
+    def __init__(self, checkpoint: Checkpoint, network: Any = None, dtype: torch.dtype | None = None) -> None:
+        """A trainer passes its live `network` and its `dtype`, which stand for the checkpoint's weights."""
         self.checkpoint = checkpoint
         self.device = best_device() if network is None else next(network.parameters()).device
-        self.dtype = best_dtype(self.device)
-        self.batch = 64 if self.device.type == "cuda" else 8
+        fast = self.device.type != "cpu" and has_bfloat16(self.device)  # on a CPU, this is the reference
+        self.dtype = dtype or (torch.bfloat16 if fast else torch.float32)
+        self.batch = 64 if self.device.type == "cuda" else 16
         self._parts = Parts(checkpoint, self.dtype)
         if network is not None:
             self._parts.network = network

@@ -1,6 +1,7 @@
 """From a photo's features and names to its caption."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from evcap.arrays import Array
 from evcap.models import naming
 from evcap.models.beam import Stepper, beam_search
+from evcap.models.checkpoint import ENCODERS
 from evcap.models.config import EvcapConfig
 from evcap.models.naming import Mention
 from evcap.models.prompt import Prompt
@@ -30,6 +32,24 @@ class Writer:
 
     def write(
         self, subjects: Sequence[Subject], beams: int | None = None, sample: np.random.Generator | None = None
+    ) -> list[str]:
+        lanes = (
+            1 if sample else min(self.runtime.lanes, len(subjects))
+        )  # a seed's draws must keep their order
+        if lanes == 1:
+            return self._write(subjects, beams, sample)
+        self.runtime.prepare(*(part for part in self.runtime.checkpoint.parts if part not in ENCODERS))
+        share = -(-len(subjects) // lanes)
+        shares = [subjects[start : start + share] for start in range(0, len(subjects), share)]
+        with ThreadPoolExecutor(lanes) as pool:
+            return [
+                text
+                for texts in pool.map(lambda own: self._write(own, beams, None), shares)
+                for text in texts
+            ]
+
+    def _write(
+        self, subjects: Sequence[Subject], beams: int | None, sample: np.random.Generator | None
     ) -> list[str]:
         groups = [naming.group(subject.mentions) for subject in subjects]
         rules = [Wording(self.tokenizer, len(placeholders)) for placeholders in groups]

@@ -10,7 +10,7 @@ import numpy as np
 from evcap.arrays import Array
 from evcap.errors import EvcapError, PhotoError
 from evcap.files import cache_dir, replacing
-from evcap.models.checkpoint import Checkpoint
+from evcap.models.checkpoint import ENCODERS, Checkpoint
 from evcap.models.config import EvcapConfig
 from evcap.models.encoders import Encoder
 from evcap.photos import read_photo
@@ -82,7 +82,7 @@ def encode_photos(
     """The caches that a run reads, filled on the tuned path, and the photos that could be read."""
     runtime = open_runtime(start)
     with_keys = isinstance(start.config, EvcapConfig) and start.config.keys.kind == "siglip-keys"
-    caches = {part: Features(runtime, part) for part in ("vision", "keys")[: 1 + with_keys]}
+    caches = {part: Features(runtime, part) for part in ENCODERS[: 1 + with_keys]}
     paths = list(dict.fromkeys(photo.path for photo in photos))
     unreadable: dict[Path, str] = {}
     for part, cache in caches.items():

@@ -20,7 +20,7 @@ class Options:
     beta2: float = 0.99
     clip: float = 1.0
     label_smoothing: float = 0.0
-    precision: str = "auto"  # no, bf16 or fp16; auto is bf16 on a GPU that has it
+    precision: str = "auto"  # no, bf16 or fp16; auto is bf16 on a processor that has it
     caption_tokens: int = 64  # a longer caption is cut there, and counted
     consensus: bool = True  # weigh a caption by how well it agrees with the photo's others
     named_share: float = 0.5  # of the steps also practise using names
@@ -52,10 +52,8 @@ _PLAIN = Options(fusion_rate=1, projection_rate=1, consensus=False, named_share=
 
 def default_options(config: Config, fine_tuning: bool = False) -> Options:
     if isinstance(config, NicConfig):
-        nic = replace(
-            _PLAIN, epochs=6, batch=16, learning_rate=1.5e-3, warmup=100, clip=5, label_smoothing=0.1
-        )
-        return replace(nic, caption_tokens=24, hold_out=200, validations=6, keep_best=True, save_every=200)
+        nic = replace(_PLAIN, epochs=5, batch=32, learning_rate=3e-3, warmup=50, clip=5, label_smoothing=0.1)
+        return replace(nic, caption_tokens=24, hold_out=200, validations=5, keep_best=True, save_every=200)
     if config.vision.kind == "blip2":
         return replace(_PLAIN, batch=24, learning_rate=1e-4, warmup=5000, weight_decay=0.05, save_every=200)
     if config.decoder != config.vision.model:

@@ -22,7 +22,7 @@ from evcap.models.networks import build
 from evcap.models.vocabulary import build_vocabulary
 from evcap.photos import read_photo
 from evcap.progress import bar, say
-from evcap.runtime.torch import TorchRuntime, best_device, best_dtype
+from evcap.runtime.torch import TorchRuntime, best_device, has_bfloat16
 from evcap.runtime.writer import Writer
 from evcap.training import plots, state
 from evcap.training.features import encode_photos
@@ -62,9 +62,10 @@ class Trainer:
         self.checkpoint = start
 
         torch.manual_seed(options.seed)
-        self.network = build(start, best_dtype(accelerator.device))
+        dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+        self.network = build(start, dtype)
         self.model, self.optimizer = accelerator.prepare(self.network, _optimizer(self.network, options))
-        self.live = TorchRuntime(start, self.network)
+        self.live = TorchRuntime(start, self.network, dtype)
         self.lessons = lessons_for(self.live, features, options, memory, photos)
         self.steps = batches(self.photos, options.batch, options.epochs, options.seed)
         if self.progress.losses:
@@ -187,7 +188,7 @@ def schedule(step: int, steps: int, warmup: int) -> float:
 
 def _accelerator(options: Options) -> Accelerator:
     device = best_device()
-    automatic = "bf16" if best_dtype(device) == torch.bfloat16 else "no"
+    automatic = "bf16" if has_bfloat16(device) else "no"
     precision = automatic if options.precision == "auto" else options.precision
     accelerator = Accelerator(mixed_precision=precision, cpu=device.type == "cpu")
     if options.batch % (parts := accelerator.num_processes * options.accumulate):
@@ -210,4 +211,4 @@ def _optimizer(network: torch.nn.Module, options: Options) -> torch.optim.Optimi
     settings = [
         {"params": weights, "peak": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()
     ]
-    return torch.optim.AdamW(settings, betas=(0.9, options.beta2), foreach=True)
+    return torch.optim.AdamW(settings, betas=(0.9, options.beta2), fused=True)

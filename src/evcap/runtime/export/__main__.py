@@ -1,5 +1,6 @@
-"""Exporting a model's parts to ONNX. `OnnxRuntime` runs this as a process, to keep PyTorch out of its own."""
+"""`python -m evcap.runtime.export ENGINE PART...`, with a pickled checkpoint on stdin."""
 
+import importlib
 import logging
 import pickle
 import sys
@@ -7,7 +8,7 @@ import tempfile
 import warnings
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,15 +16,15 @@ from torch import Tensor, nn
 
 from evcap.arrays import Array
 from evcap.errors import EvcapError
-from evcap.models.checkpoint import ASSETS, Checkpoint
+from evcap.models.checkpoint import ASSETS, ENCODERS, Checkpoint
 from evcap.models.language import Decoder
 from evcap.models.naming import Mention
 from evcap.models.networks import Parts
 from evcap.models.nic import NicDecoder
 from evcap.photos import read_photo
 from evcap.progress import say, track
-from evcap.runtime.onnx import GRAPH, OnnxRuntime, graph_folder
-from evcap.runtime.quantize import listen, quantize
+from evcap.runtime.export.ranges import listen
+from evcap.runtime.graphs import GraphRuntime
 from evcap.runtime.torch import TorchRuntime
 from evcap.runtime.writer import Subject, Writer
 
@@ -33,7 +34,9 @@ BEAMS = 3
 class Exporter:
     """Runs the model on the package's example photos, to learn each part's inputs and their ranges."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, engine: str) -> None:
+        self.runtime = GraphRuntime(checkpoint, engine)
+        self.engine = importlib.import_module(f"evcap.runtime.export.{engine}")
         self.checkpoint, self.parts = checkpoint, Parts(checkpoint)
         self.images = [read_photo(path).image for path in sorted((ASSETS / "photos").glob("*.jpg"))]
 
@@ -42,25 +45,30 @@ class Exporter:
         network = self.parts[part]
         calls: list[tuple[Tensor, ...]] = []
         with network.register_forward_pre_hook(lambda _, inputs: calls.append(inputs)):
-            peaks = listen(network, lambda: self._exercise(part, network))
-        free_sizes = None
+            heard = listen(network, lambda: self._exercise(part, network))
         if part == "decoder":  # trace a step of the search, since an export takes a size of 1 for fixed
             step = next(call for call in calls if call[0].shape[1] == BEAMS)
             inputs = tuple(tensor.clone() for tensor in step)
-            free_sizes = cast(Decoder | NicDecoder, network).free_sizes(inputs)
+            free_axes = cast(Decoder | NicDecoder, network).free_axes(len(inputs))
         else:
             inputs = tuple(tensor[:1] for tensor in calls[0])
-        if part in ("vision", "keys") or isinstance(network, Decoder):
-            # A few tokens are a thousand times louder than the rest: in a language model everywhere, in
-            # a vision transformer inside its MLPs.
-            quantize(network, peaks, by_token=lambda name: part == "decoder" or name.endswith("fc2"))
+            free_axes = [()] * len(inputs)
+        if part in ENCODERS or isinstance(network, Decoder):
+            for name in heard:
+                linear = network.get_submodule(name)
+                network.set_submodule(name, self.engine.quantize(linear, heard[name], f"{part}.{name}"))
         for layer in network.modules():
             if isinstance(layer, nn.Embedding) and layer.num_embeddings > 10_000:  # halves the file
                 layer.weight = nn.Parameter(layer.weight.half(), requires_grad=False)
-        _write(network, inputs, free_sizes, graph_folder(self.checkpoint, part))
+        folder = self.runtime.folder(part)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            made = Path(scratch, "graph")
+            made.mkdir()
+            self.engine.write(network.eval(), inputs, free_axes, made)
+            made.rename(folder)
 
     def _exercise(self, part: str, network: nn.Module) -> None:
-        if part in ("vision", "keys"):
+        if part in ENCODERS:
             self._encode(part, network)
             return
         writer = Writer(TorchRuntime(self.checkpoint, self.parts.network))
@@ -74,27 +82,10 @@ class Exporter:
 
     @cached_property
     def _features(self) -> list[Array]:
-        if graph_folder(self.checkpoint, "vision").is_dir():
+        if self.runtime.folder("vision").is_dir():
             pixels = np.stack([self.checkpoint.config.vision.pixels(image) for image in self.images])
-            return list(OnnxRuntime(self.checkpoint).run("vision", pixels)[0])
+            return list(self.runtime.run("vision", pixels)[0])
         return self._encode("vision", self.parts["vision"])
-
-
-def _write(network: nn.Module, inputs: tuple[Tensor, ...], free_sizes: Any, folder: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        made = Path(scratch, "graph")
-        made.mkdir()
-        torch.onnx.export(
-            network.eval(),
-            inputs,
-            made / GRAPH,
-            input_names=[f"input{i}" for i in range(len(inputs))],
-            dynamic_shapes=free_sizes,
-            opset_version=23,
-            external_data=True,
-            verbose=False,
-        )
-        made.rename(folder)
 
 
 def main() -> None:
@@ -102,8 +93,10 @@ def main() -> None:
     logging.disable(logging.ERROR)
     say("Setting up this model for the CPU. This happens once, and takes a minute or two.")
     try:
-        exporter = Exporter(pickle.load(sys.stdin.buffer))  # a pipe from our parent, never a file
-        for part in track(sys.argv[1:], "Setting up"):
+        exporter = Exporter(
+            pickle.load(sys.stdin.buffer), sys.argv[1]
+        )  # a pipe from our parent, never a file
+        for part in track(sys.argv[2:], "Setting up"):
             exporter.export(part)
     except (EvcapError, OSError) as error:
         print(error)

@@ -1,0 +1,56 @@
+"""Graphs for OpenVINO, with int8 linear layers.
+
+Its fast int8 products need a fixed scale for their inputs. A layer that no one scale suits stays in bfloat16.
+"""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from evcap.runtime.export.ranges import Heard
+from evcap.runtime.openvino import CACHE_FROM, FILE, ov
+
+NOISE = 0.055  # the most that rounding may add to a layer's ordinary input
+
+
+class Int8Linear(nn.Module):
+    weight: Tensor
+    scale: Tensor
+    smoothing: Tensor
+
+    def __init__(self, linear: nn.Linear, heard: Heard) -> None:
+        super().__init__()
+        weight = linear.weight.detach() * heard.gain
+        scale = weight.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+        self.register_buffer("weight", (weight / scale).round().to(torch.int8))
+        self.register_buffer("scale", scale)
+        self.register_buffer("smoothing", 1 / heard.gain)
+        self.bias, self.step = linear.bias, heard.step
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = torch.fake_quantize_per_tensor_affine(x * self.smoothing, self.step, 0, -128, 127)
+        return nn.functional.linear(x, self.weight.float() * self.scale, self.bias)
+
+
+def quantize(linear: nn.Linear, heard: Heard, name: str) -> nn.Module:
+    return Int8Linear(linear, heard) if heard.noise < NOISE else linear
+
+
+def write(
+    network: nn.Module, inputs: tuple[Tensor, ...], free_axes: list[tuple[int, ...]], folder: Path
+) -> None:
+    shapes = [
+        ov.PartialShape([-1 if axis in free else size for axis, size in enumerate(tensor.shape)])
+        for tensor, free in zip(inputs, free_axes, strict=True)
+    ]
+    for name, layer in network.named_modules():
+        if isinstance(layer, nn.Linear) and "gate" in name:
+            # OpenVINO's fused gated MLP divides by zero on one thread. This hides the pattern from it.
+            layer.register_forward_hook(lambda _, __, y: y.clamp(max=1e30))
+    traced = torch.jit.trace(network, inputs, check_trace=False)
+    ends = ov.preprocess.PrePostProcessor(ov.convert_model(traced, example_input=inputs, input=shapes))
+    if cache := range(CACHE_FROM, len(inputs)):  # converting it in every step would cost more than using it
+        for end in (*map(ends.input, cache), ends.output(1)):
+            end.tensor().set_element_type(ov.Type.bf16)
+    ov.save_model(ends.build(), folder / FILE, compress_to_fp16=False)

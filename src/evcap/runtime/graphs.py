@@ -1,0 +1,94 @@
+"""The tuned CPU runtime. It builds its graphs on first use, in another process, and never imports PyTorch."""
+
+import importlib
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Protocol
+
+from filelock import FileLock
+
+from evcap.arrays import Array
+from evcap.errors import EvcapError
+from evcap.files import cache_dir
+from evcap.models.checkpoint import Checkpoint
+
+GRAPH_VERSION = 1  # raise it when a network's definition or its export changes
+
+
+class Graph(Protocol):
+    """One part of a model, loaded by an engine."""
+
+    def run(self, inputs: tuple[Array, ...]) -> list[Array]:
+        """For the decoder, whose sizes are free."""
+
+    def run_each(self, inputs: tuple[Array, ...]) -> list[Array]:
+        """The other graphs take one photo, which fits the processor's cache better than a batch."""
+
+    def blank_cache(self, photos: int, capacity: int) -> Array: ...
+
+
+class GraphRuntime:
+    def __init__(self, checkpoint: Checkpoint, engine: str) -> None:
+        """`engine` names a module here with `LANES` and a `Graph`, and one in `export` that writes it."""
+        self.checkpoint, self.engine = checkpoint, engine
+        self._module = importlib.import_module(f"evcap.runtime.{engine}")
+        self.lanes: int = 1 if _threads() == 1 else self._module.LANES
+        self.batch = 16 * self.lanes
+        self._graphs: dict[str, Graph] = {}
+
+    def folder(self, part: str) -> Path:
+        """Models that share a frozen encoder share its graph."""
+        encoder = self.checkpoint.frozen_encoder(part)
+        name = encoder.identity if encoder else f"{part}-{self.checkpoint.identity}"
+        return cache_dir() / "graphs" / f"{name}-{self.engine}-v{GRAPH_VERSION}"
+
+    def prepare(self, *parts: str) -> None:
+        wanted = {part: self.folder(part) for part in parts if part not in self._graphs}
+        if not all(folder.is_dir() for folder in wanted.values()):
+            self._export(wanted)
+        self._graphs |= {part: self._load(part, folder) for part, folder in wanted.items()}
+
+    def run(self, part: str, *inputs: Any) -> list[Any]:
+        self.prepare(part)
+        graph = self._graphs[part]
+        return graph.run(inputs) if part == "decoder" else graph.run_each(inputs)
+
+    def blank_cache(self, photos: int, capacity: int) -> Any:
+        self.prepare("decoder")
+        return self._graphs["decoder"].blank_cache(photos, capacity)
+
+    def numpy(self, output: Any) -> Array:
+        return output
+
+    def _load(self, part: str, folder: Path) -> Graph:
+        try:
+            return self._module.Graph(folder, part, _threads())
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise EvcapError(f"{folder}: this cached graph does not load: delete the folder") from error
+
+    def _export(self, folders: dict[str, Path]) -> None:
+        root = cache_dir() / "graphs"
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / "export.lock"):
+            if missing := [part for part, folder in folders.items() if not folder.is_dir()]:
+                for leftover in root.glob(".*"):  # of a set-up that was killed
+                    shutil.rmtree(leftover, ignore_errors=True)
+                command = [sys.executable, "-P", "-m", "evcap.runtime.export", self.engine, *missing]
+                done = subprocess.run(command, input=pickle.dumps(self.checkpoint), stdout=subprocess.PIPE)
+                if done.returncode:
+                    cause = done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+                    raise EvcapError(
+                        cause or "the CPU set-up was cut short: free 4 GB of memory and run again"
+                    )
+
+
+def _threads() -> int:
+    """0 leaves the choice to the engine, which may see neither OMP_NUM_THREADS nor a process's affinity."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return int(limit)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return allowed if allowed != os.cpu_count() else 0
