@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -33,7 +34,7 @@ class Graph(Protocol):
 
 class GraphRuntime:
     def __init__(self, checkpoint: Checkpoint, engine: str) -> None:
-        """`engine` names a module here with `LANES` and a `Graph`, and one in `export` that writes it."""
+        """`engine` names a module here with a `TAG`, `LANES` and a `Graph`, and one in `export` that writes it."""
         self.checkpoint, self.engine = checkpoint, engine
         self._module = importlib.import_module(f"evcap.runtime.{engine}")
         self.lanes: int = 1 if _threads() == 1 else self._module.LANES
@@ -44,13 +45,14 @@ class GraphRuntime:
         """Models that share a frozen encoder share its graph."""
         encoder = self.checkpoint.frozen_encoder(part)
         name = encoder.identity if encoder else f"{part}-{self.checkpoint.identity}"
-        return cache_dir() / "graphs" / f"{name}-{self.engine}-v{GRAPH_VERSION}"
+        return cache_dir() / "graphs" / f"{name}-{self._module.TAG}-v{GRAPH_VERSION}"
 
     def prepare(self, *parts: str) -> None:
         wanted = {part: self.folder(part) for part in parts if part not in self._graphs}
         if not all(folder.is_dir() for folder in wanted.values()):
             self._export(wanted)
-        self._graphs |= {part: self._load(part, folder) for part, folder in wanted.items()}
+        with ThreadPoolExecutor() as pool:
+            self._graphs |= zip(wanted, pool.map(self._load, wanted, wanted.values()), strict=True)
 
     def run(self, part: str, *inputs: Any) -> list[Any]:
         self.prepare(part)

@@ -14,6 +14,7 @@ onnxruntime.disable_telemetry_events()  # Windows' own channel, which the enviro
 
 FILE = "graph.onnx"
 LANES = 1
+TAG = "onnx"
 
 
 class Graph:

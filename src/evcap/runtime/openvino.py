@@ -1,6 +1,8 @@
 """OpenVINO: the faster engine on a processor with bfloat16."""
 
+import os
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -12,23 +14,33 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino as ov  # noqa: E402
 
-FILE = "graph.xml"
+FILE = "graph.blob"
 LANES = 2  # two jobs side by side keep the cores busier than one that they share
 CACHE_FROM = 5  # a language model's inputs from this one on are its cache
-_CORE = ov.Core()
+CORE = ov.Core()
+SETTINGS = {"NUM_STREAMS": LANES, "ENABLE_CPU_PINNING": False}
+
+# A compiled graph loads four times faster than its source, but suits one release on one kind of processor.
+_SUITS = [CORE.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+_SUITS += [ov.get_version(), os.environ.get("ONEDNN_MAX_CPU_ISA")]
+TAG = f"openvino{zlib.crc32(repr(_SUITS).encode()):08x}"
 
 
 def has_bfloat16() -> bool:
-    return _CORE.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+    return CORE.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+
+
+def precision(part: str) -> dict[str, str]:
+    """The two small parts would gain nothing from bfloat16."""
+    return {"INFERENCE_PRECISION_HINT": "f32"} if part in ("queries", "bridge") else {}
 
 
 class Graph:
     def __init__(self, folder: Path, part: str, threads: int) -> None:
-        settings: dict[str, object] = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        settings["NUM_STREAMS"] = LANES
-        if part in ("queries", "bridge"):  # too small to gain from less
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
-        self.model = _CORE.compile_model(folder / FILE, "CPU", settings)
+        self.bytes = ov.Tensor(np.memmap(folder / FILE, mode="c"), shared_memory=True)
+        self.model = CORE.import_model(
+            self.bytes, "CPU", SETTINGS | precision(part) | {"INFERENCE_NUM_THREADS": threads}
+        )
 
     def run(self, inputs: tuple[Array, ...]) -> list[Array]:
         cache = [ov.Tensor(layer, layer.shape, ov.Type.bf16) for layer in inputs[CACHE_FROM:]]

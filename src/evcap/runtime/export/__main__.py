@@ -64,7 +64,7 @@ class Exporter:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
             made = Path(scratch, "graph")
             made.mkdir()
-            self.engine.write(network.eval(), inputs, free_axes, made)
+            self.engine.write(part, network.eval(), inputs, free_axes, made)
             made.rename(folder)
 
     def _exercise(self, part: str, network: nn.Module) -> None:

@@ -70,7 +70,7 @@ def quantize(linear: nn.Linear, heard: Heard, name: str) -> nn.Module:
 
 
 def write(
-    network: nn.Module, inputs: tuple[Tensor, ...], free_axes: list[tuple[int, ...]], folder: Path
+    part: str, network: nn.Module, inputs: tuple[Tensor, ...], free_axes: list[tuple[int, ...]], folder: Path
 ) -> None:
     sizes = torch.export.ShapesCollection()
     for tensor, axes in zip(inputs, free_axes, strict=True):

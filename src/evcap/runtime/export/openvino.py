@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from evcap.runtime.export.ranges import Heard
-from evcap.runtime.openvino import CACHE_FROM, FILE, ov
+from evcap.runtime.openvino import CACHE_FROM, CORE, FILE, SETTINGS, ov, precision
 
 NOISE = 0.055  # the most that rounding may add to a layer's ordinary input
 
@@ -38,7 +38,7 @@ def quantize(linear: nn.Linear, heard: Heard, name: str) -> nn.Module:
 
 
 def write(
-    network: nn.Module, inputs: tuple[Tensor, ...], free_axes: list[tuple[int, ...]], folder: Path
+    part: str, network: nn.Module, inputs: tuple[Tensor, ...], free_axes: list[tuple[int, ...]], folder: Path
 ) -> None:
     shapes = [
         ov.PartialShape([-1 if axis in free else size for axis, size in enumerate(tensor.shape)])
@@ -53,4 +53,5 @@ def write(
     if cache := range(CACHE_FROM, len(inputs)):  # converting it in every step would cost more than using it
         for end in (*map(ends.input, cache), ends.output(1)):
             end.tensor().set_element_type(ov.Type.bf16)
-    ov.save_model(ends.build(), folder / FILE, compress_to_fp16=False)
+    compiled = CORE.compile_model(ends.build(), "CPU", SETTINGS | precision(part))
+    (folder / FILE).write_bytes(compiled.export_model().getbuffer())
