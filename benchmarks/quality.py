@@ -31,16 +31,16 @@ def main() -> None:
     references = tokenised(json.loads(ANNOTATIONS.read_bytes())["annotations"])
     captions, scores = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
-        for runtime in ("onnx", "torch"):
+        for runtime in ("auto", "torch"):
             file = Path(args.keep or scratch, f"{runtime}.json")
             options = ["--model", args.model, "--runtime", runtime, "--results", file, "--json"]
             print(runtime, timed(*EVCAP, "eval", "--data", ANNOTATIONS, *options).out, end="")
             captions[runtime] = tokenised(json.loads(file.read_bytes()))
             scores[runtime] = 100 * Cider().compute_score(references, captions[runtime])[1]
             print(f"{runtime}: CIDEr {scores[runtime].mean():.1f} by pycocoevalcap", flush=True)
-    gaps = scores["onnx"] - scores["torch"]
+    gaps = scores["auto"] - scores["torch"]
     low, high = np.percentile(np.random.default_rng(0).choice(gaps, (2000, len(gaps))).mean(1), [2.5, 97.5])
-    same = sum(captions["onnx"][photo] == captions["torch"][photo] for photo in references)
+    same = sum(captions["auto"][photo] == captions["torch"][photo] for photo in references)
     print(
         f"tuned less reference: {gaps.mean():+.1f} (95%: {low:+.1f} to {high:+.1f}); "
         f"{same} of {len(gaps)} the same"

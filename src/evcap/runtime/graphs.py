@@ -34,7 +34,7 @@ class Graph(Protocol):
 
 class GraphRuntime:
     def __init__(self, checkpoint: Checkpoint, engine: str) -> None:
-        """`engine` names a module here with a `TAG`, `LANES` and a `Graph`, and one in `export` that writes it."""
+        """`engine` names the module here that runs a graph, and the one in `export` that writes it."""
         self.checkpoint, self.engine = checkpoint, engine
         self._module = importlib.import_module(f"evcap.runtime.{engine}")
         self.lanes: int = 1 if _threads() == 1 else self._module.LANES
