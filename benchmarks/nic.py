@@ -22,7 +22,6 @@ ROWS = [
     *(f"{variant},{encoder},flickr8k" for encoder in NIC_ENCODERS for variant in ("nic", "nic-attention")),
     "nic,vgg16,coco",
     "nic-attention,vgg16,coco",
-    "nic,siglip2,flickr8k,0.5",
     "nic,siglip2,flickr8k,0.25",
 ]
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from tokenizers import Tokenizer
 
 from evcap.arrays import Array
@@ -66,7 +66,7 @@ class Checkpoint:
 
     def save(self, folder: Path, tensors: dict[str, Array]) -> None:
         with replacing(folder / WEIGHTS) as scratch:
-            save_file(tensors, scratch)
+            scratch.write_bytes(save(tensors))  # `save_file` would hide it from other users
         stored = {"format": FORMAT, "family": self.config.family, "config": asdict(self.config)}
         stored |= {"bases": self.bases, "vocabulary": self.vocabulary}
         write_text(folder / SETTINGS, json.dumps(stored, indent=2) + "\n")

@@ -24,16 +24,16 @@ def _attend(
     """
     bias, past, fresh = call["tree"]
     fresh += [key, value]
-    if not past:
-        attend = nn.functional.scaled_dot_product_attention
-        return attend(query, key, value, bias.to(query), scale=scaling, enable_gqa=True).transpose(1, 2), None
-    old_key, old_value = past[len(fresh) - 2 : len(fresh)]
+    old = past[len(fresh) - 2 : len(fresh)]
     batch, heads, length, width = query.shape
     groups = key.shape[1]
+    # Written out, since at these lengths PyTorch's fused kernel trains several times slower on a CPU.
     grouped = (query * (scaling or width**-0.5)).reshape(batch, groups, -1, width)
-    scores = torch.cat([grouped @ key.transpose(-1, -2), grouped @ old_key.transpose(-1, -2)], -1)
-    weights = (scores + bias.repeat(1, 1, heads // groups, 1)).softmax(-1).to(value.dtype)
-    mixed = weights[..., :length] @ value + weights[..., length:] @ old_value
+    scores = grouped @ key.transpose(-1, -2)
+    if old:
+        scores = torch.cat([scores, grouped @ old[0].transpose(-1, -2)], -1)
+    weights = (scores + bias.to(scores).repeat(1, 1, heads // groups, 1)).softmax(-1).to(value.dtype)
+    mixed = weights[..., :length] @ value + weights[..., length:] @ old[1] if old else weights @ value
     return mixed.reshape(batch, heads, length, width).transpose(1, 2), None
 
 

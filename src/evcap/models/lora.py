@@ -18,7 +18,7 @@ class Adapted(nn.Module):
         self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.frozen(x) + (2 * (x.to(self.down) @ self.down.T) @ self.up.T).to(x)
+        return self.frozen(x) + x @ self.down.T.to(x) @ (2 * self.up.T).to(x)
 
 
 def adapt(network: nn.Module, rank: int) -> None:
