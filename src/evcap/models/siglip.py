@@ -10,17 +10,19 @@ from transformers import SiglipTextModel, SiglipVisionModel
 from evcap.arrays import Array
 from evcap.models import hub
 from evcap.models.encoders import Encoder
-from evcap.models.pretrained import channels_first, fill, read_config, unfilled
+from evcap.models.pretrained import fill, read_config, unfilled
 from evcap.models.windows import coverage
 from evcap.progress import track
-
-_HALF = (0.5, 0.5, 0.5)
 
 
 def embed_patches(embeddings: Any, pixels: Tensor) -> Tensor:
     """uint8 [B, H, W, 3] -> [B, N, D]. SmolVLM's tower is a SigLIP too."""
-    patches = embeddings.patch_embedding(channels_first(pixels, _HALF, _HALF))
-    return patches.flatten(2).transpose(-1, -2) + embeddings.position_embedding.weight
+    # As a matrix product, which is faster than a convolution on only three channels.
+    layer, size = embeddings.patch_embedding, embeddings.patch_size
+    rows = pixels.flatten(2).unflatten(2, (-1, 3 * size)).unflatten(1, (-1, size))
+    patches = rows.transpose(2, 3).flatten(3).flatten(1, 2).float() / 127.5 - 1
+    weight = layer.weight.permute(0, 2, 3, 1).flatten(1)
+    return nn.functional.linear(patches, weight, layer.bias) + embeddings.position_embedding.weight
 
 
 class Patches(nn.Module):

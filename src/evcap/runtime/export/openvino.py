@@ -1,6 +1,7 @@
 """Graphs for OpenVINO, with int8 linear layers.
 
-Its fast int8 products need a fixed scale for their inputs. A layer that no one scale suits stays in bfloat16.
+Its fast int8 products need a fixed scale for their inputs. Where no one scale suits a layer, the visual tower
+first divides each token by its own peak, and the other parts, which would gain little, stay in bfloat16.
 """
 
 from pathlib import Path
@@ -26,15 +27,23 @@ class Int8Linear(nn.Module):
         self.register_buffer("weight", (weight / scale).round().to(torch.int8))
         self.register_buffer("scale", scale)
         self.register_buffer("smoothing", 1 / heard.gain)
-        self.bias, self.step = linear.bias, heard.step
+        self.bias, self.step, self.by_token = linear.bias, heard.step, heard.noise >= NOISE
 
     def forward(self, x: Tensor) -> Tensor:
-        x = torch.fake_quantize_per_tensor_affine(x * self.smoothing, self.step, 0, -128, 127)
-        return nn.functional.linear(x, self.weight.float() * self.scale, self.bias)
+        x = x * self.smoothing
+        if not self.by_token:
+            return self._product(x, self.step, self.bias)
+        peak = x.abs().amax(-1, keepdim=True) + 1e-12
+        y = self._product(x * peak.reciprocal(), 1 / 127, None) * peak
+        return y if self.bias is None else y + self.bias
+
+    def _product(self, x: Tensor, step: float, bias: Tensor | None) -> Tensor:
+        x = torch.fake_quantize_per_tensor_affine(x, step, 0, -128, 127)
+        return nn.functional.linear(x, self.weight.float() * self.scale, bias)
 
 
 def quantize(linear: nn.Linear, heard: Heard, name: str) -> nn.Module:
-    return Int8Linear(linear, heard) if heard.noise < NOISE else linear
+    return Int8Linear(linear, heard) if heard.noise < NOISE or name.startswith("vision.") else linear
 
 
 def write(
