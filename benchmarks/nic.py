@@ -19,10 +19,12 @@ from evcap.models.presets import NIC_ENCODERS, PRESETS
 from evcap.training.options import default_options
 
 ROWS = [
-    *(f"{variant},{encoder},flickr8k" for encoder in NIC_ENCODERS for variant in ("nic", "nic-attention")),
-    "nic,vgg16,coco",
-    "nic-attention,vgg16,coco",
-    "nic,siglip2,flickr8k,0.25",
+    *(
+        f"{variant},{pair}"
+        for pair in ("siglip2,flickr8k", "vgg16,flickr8k", "vgg16,coco", "resnet50,coco")
+        for variant in ("nic", "nic-attention")
+    ),
+    "nic-attention,vgg16,coco,0.25",
 ]
 
 

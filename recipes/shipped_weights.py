@@ -38,13 +38,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
-    start, photos, options = Checkpoint(PRESETS[args.preset]), photos_of(args.data), OPTIONS
+    shipped, photos, options = Checkpoint(PRESETS[args.preset]), photos_of(args.data), OPTIONS
+    start = shipped
+    if args.preset == "large":  # it learns from merged tokens, which cost less, and then reads them all
+        start = Checkpoint(replace(shipped.config, vision=replace(shipped.config.vision, merge_to=608)))
     if args.preset == "fast":  # `default`, taught to read its own coarser tokens
         start = replace(start, weights=ASSETS / "default" / WEIGHTS)
         photos, options = random.Random(0).sample(photos, 1000), Options(hold_out=0, validations=1)
     train(start, photos, options, args.out, Memory.empty())
     weights = load_file(args.out / WEIGHTS)
-    start.save(ASSETS / args.preset, {name: weight.astype(np.float16) for name, weight in weights.items()})
+    shipped.save(ASSETS / args.preset, {name: weight.astype(np.float16) for name, weight in weights.items()})
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -10,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 from evcap.errors import EvcapError, UsageError
 from evcap.models.checkpoint import ASSETS, SETTINGS, WEIGHTS, open_checkpoint, open_trained
 from evcap.models.networks import build
+from evcap.models.presets import PRESETS
 
 
 @pytest.fixture
@@ -53,8 +55,10 @@ def test_a_model_that_cannot_caption(name, cause):
         open_trained(name)
 
 
-def test_shipped_weights_are_small():
-    assert 1e6 < sum(weight.size for weight in load_file(ASSETS / "default" / WEIGHTS).values()) <= 4e6
+@pytest.mark.parametrize("preset", ["default", "fast", "large"])
+def test_shipped_weights_are_small_and_fit_their_preset(preset):
+    assert 1e6 < sum(weight.size for weight in load_file(ASSETS / preset / WEIGHTS).values()) <= 4e6
+    assert json.loads((ASSETS / preset / SETTINGS).read_bytes())["config"] == asdict(PRESETS[preset])
 
 
 def test_no_network_and_no_model_is_one_line(tmp_path):

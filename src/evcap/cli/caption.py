@@ -99,7 +99,14 @@ def caption(
     sidecars = SidecarOptions(extension, prefix, suffix, xmp_naming)
     outputs = [sidecar_output(kind, sidecars) for kind in kinds]
     outputs += [table_output(output)] if output else []
-    load = cache(partial(open_captioner, model, memory, runtime, strictness))
+
+    @cache
+    def load() -> "Captioner":
+        captioner = open_captioner(model, memory, runtime, strictness)
+        if len(paths) == 1 and not Path(paths[0]).is_dir():  # a lone photo gets all the cores
+            captioner.runtime.lanes = 1
+        return captioner
+
     if attention:
         _check_attention(attention, paths, bool(outputs or ray), overwrite)
     revision = open_memory(memory).revision if memory or outputs else ""

@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from safetensors.numpy import save
 from tokenizers import Tokenizer
@@ -96,13 +97,13 @@ def open_checkpoint(model: str | Path) -> Checkpoint:
 
 def _on_copy(folder: Path) -> Checkpoint:
     """The shipped weights that fit this SmolVLM, or the SmolVLM as it is."""
-    plain = Checkpoint(smolvlm(str(folder)))
-    for settings in ASSETS.glob(f"*/{SETTINGS}"):
-        shipped, bases = _parse(settings)
-        if bases == plain.bases and isinstance(shipped.config, EvcapConfig):
-            config = replace(shipped.config, vision=plain.config.vision, decoder=str(folder))
-            return replace(shipped, config=config)
-    return plain
+    for preset in ("default", "large"):
+        shipped, bases = _parse(ASSETS / preset / SETTINGS)
+        config = cast(EvcapConfig, shipped.config)
+        moved = replace(config, vision=replace(config.vision, model=str(folder)), decoder=str(folder))
+        if (found := replace(shipped, config=moved)).bases == bases:
+            return found
+    return Checkpoint(smolvlm(str(folder)))
 
 
 def _read(folder: Path) -> Checkpoint:

@@ -18,25 +18,29 @@ def _feature_width(config: NicConfig) -> int:
 class NicBridge(nn.Module):
     """All that is computed once a photo."""
 
-    def __init__(self, config: NicConfig, cells: "Cells") -> None:
+    def __init__(self, config: NicConfig) -> None:
         super().__init__()
         visual, width = _feature_width(config), config.width
-        self.attention, self.grid, self.cells = config.attention, config.grid, cells
+        self.attention, self.grid = config.attention, config.grid
         self.norm = nn.LayerNorm(visual)
         self.project = nn.Linear(visual, width)
         self.dropout = nn.Dropout(config.dropout / 2)
         if config.attention:
             self.keys = nn.Linear(width, max(1, width // 4))
             self.first_state = nn.Linear(width, 2 * config.depth * width)
+        else:
+            self.first_cells = nn.Linear(width, config.depth * width)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """[B, N, D] -> the first state [B, 1, 2 * depth * W], and attention's values and keys [B, N, *]"""
         if self.attention:
             values = self.dropout(self.project(self.norm(self._pooled(features))))
             return self.first_state(values.mean(1, keepdim=True)).tanh(), values, self.keys(values)
-        image = self.dropout(self.project(self.norm(features.mean(1, keepdim=True))))
-        blank = image.new_zeros((len(image), 1, 2 * len(self.cells.layers) * image.shape[-1]))
-        return self.cells(image, blank)[1], image, image  # the LSTM sees the image once, before any word
+        # The LSTM sees the image once, in its cells. Given as a first word, little of it is learned.
+        image = self.project(self.norm(features.mean(1, keepdim=True)))
+        image = self.dropout(nn.functional.layer_norm(image, (self.project.out_features,)))
+        cells = self.first_cells(image).unflatten(-1, (-1, self.project.out_features))
+        return torch.cat([cells, cells.tanh()], -1).flatten(2), image, image
 
     def _pooled(self, features: Tensor) -> Tensor:
         side = round(int(features.shape[1]) ** 0.5)
@@ -81,7 +85,8 @@ class NicDecoder(nn.Module):
         words = self.dropout(self.embedding(tokens))
         if not self.attention:
             output, state = self.cells(words, state)
-            return output, state, output.new_ones((*tokens.shape, 1))
+            # The head reads the image too: a few thousand photos cannot teach the cells to keep it.
+            return output + 0.3 * values, state, output.new_ones((*tokens.shape, 1))
         # One tanh over the sum. With one for each term, the state would cancel in the softmax.
         mixed = (keys[:, None] + self.query(state[..., -self.width :])[:, :, None]).tanh()
         weights = self.energy(mixed)[..., 0].softmax(-1)
@@ -104,7 +109,7 @@ class Nic(nn.Module):
     def __init__(self, config: NicConfig, words: int) -> None:
         super().__init__()
         self.decoder = NicDecoder(config, words)
-        self.bridge = NicBridge(config, self.decoder.cells)
+        self.bridge = NicBridge(config)
         self.vision = config.vision.build().requires_grad_(True) if config.fine_tune else nn.Identity()
 
     def own_weights(self) -> dict[str, Tensor]:

@@ -43,7 +43,7 @@ def paper(decoder: str) -> EvcapConfig:
 PRESETS: dict[str, Config] = {
     "default": smolvlm("HuggingFaceTB/SmolVLM-256M-Instruct"),
     "fast": smolvlm("HuggingFaceTB/SmolVLM-256M-Instruct", merge_after=2, merge_to=384),
-    "large": replace(smolvlm("HuggingFaceTB/SmolVLM-500M-Instruct"), fusion_width=96),
+    "large": replace(smolvlm("HuggingFaceTB/SmolVLM-500M-Instruct", merge_to=0), fusion_width=96),
     "paper-vicuna-13b": paper("lmsys/vicuna-13b-v1.3"),
     "paper-vicuna-7b": paper("lmsys/vicuna-7b-v1.3"),
     "paper-gpt2": paper("openai-community/gpt2"),

@@ -17,7 +17,7 @@ RUNTIMES = ("auto", "onnx", "openvino", "torch")
 class Runtime(Protocol):
     checkpoint: Checkpoint
     batch: int  # how many photos to take together
-    lanes: int  # how many threads should share a batch's decoding
+    lanes: int  # how many jobs run side by side; it can be lowered until a part is loaded
 
     def prepare(self, *parts: str) -> None:
         """Get these parts ready now, rather than when each is first run."""

@@ -68,7 +68,7 @@ class GraphRuntime:
 
     def _load(self, part: str, folder: Path) -> Graph:
         try:
-            return self._module.Graph(folder, part, _threads())
+            return self._module.Graph(folder, part, _threads(), self.lanes)
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise EvcapError(f"{folder}: this cached graph does not load: delete the folder") from error
 

@@ -18,7 +18,7 @@ TAG = "onnx"
 
 
 class Graph:
-    def __init__(self, folder: Path, part: str, threads: int) -> None:
+    def __init__(self, folder: Path, part: str, threads: int, lanes: int) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.intra_op_num_threads = threads

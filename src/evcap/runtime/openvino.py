@@ -36,11 +36,10 @@ def precision(part: str) -> dict[str, str]:
 
 
 class Graph:
-    def __init__(self, folder: Path, part: str, threads: int) -> None:
+    def __init__(self, folder: Path, part: str, threads: int, lanes: int) -> None:
         self.bytes = ov.Tensor(np.memmap(folder / FILE, mode="c"), shared_memory=True)
-        self.model = CORE.import_model(
-            self.bytes, "CPU", SETTINGS | precision(part) | {"INFERENCE_NUM_THREADS": threads}
-        )
+        cores = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": lanes}
+        self.model = CORE.import_model(self.bytes, "CPU", SETTINGS | precision(part) | cores)
 
     def run(self, inputs: tuple[Array, ...]) -> list[Array]:
         cache = [ov.Tensor(layer, layer.shape, ov.Type.bf16) for layer in inputs[CACHE_FROM:]]
