@@ -25,6 +25,7 @@ def in_subprocess(*arguments, env=None, **streams):
 def test_one_photo_prints_only_its_caption_and_several_their_names_too(fake, evcap):
     photos("a.jpg", "b\x1b[2J.jpg")
     assert evcap("caption", "p/a.jpg") == (0, "A red thing.\n", "")
+    assert fake.runtime.lanes == 1
     assert evcap("caption", "p").out == "p/a.jpg\tA red thing.\np/b\\x1b[2J.jpg\tA green thing.\n"
 
 

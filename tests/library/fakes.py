@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ class Fake:
         self.known, self.loads, self.captioned, self.checked = {}, 0, [], []
         self.wording = "A {colour} thing{names}."
         self.before_each = lambda result: None
+        self.runtime = SimpleNamespace(lanes=2)
 
     def load(self, *_):
         self.loads += 1

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from accelerate.state import AcceleratorState
 from pictures import COLOURS, picture, save
 from safetensors.numpy import load_file
 
@@ -32,6 +33,7 @@ def train(evcap, model, data, tmp_path, monkeypatch):
     monkeypatch.setattr(features, "open_runtime", lambda start: open_runtime(start, "torch"))
 
     def run(out, name=model, *options, **settings):
+        AcceleratorState._reset_state(True)  # it keeps a process to the first run's precision
         assignments = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
         common = ["--data", data, "--split", "all", "--out", tmp_path / out]
         return evcap("train", "--model", name, *common, *assignments, *options)
@@ -147,6 +149,7 @@ def test_accumulation_and_two_processes_equal_one(train, model, data, tmp_path):
     config.write_text(
         f"model = '{model}'\ndata = ['{data}']\nsplit = 'all'\n"
         "epochs = 1\nhold_out = 0\nvalidations = 1\nfusion_width = 32\n"
+        "precision = 'no'\n"  # bfloat16 rounds by the size of a pass
     )
     train("one", model, "--config", config)
     train("accumulated", model, "--config", config, accumulate=2)
