@@ -23,6 +23,11 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
+def best_dtype(device: torch.device) -> torch.dtype:
+    """On a CPU, PyTorch is the reference."""
+    return torch.bfloat16 if device.type != "cpu" and has_bfloat16(device) else torch.float32
+
+
 class TorchRuntime:
     lanes = 1
 
@@ -30,8 +35,7 @@ class TorchRuntime:
         """A trainer passes its live `network` and its `dtype`, which stand for the checkpoint's weights."""
         self.checkpoint = checkpoint
         self.device = best_device() if network is None else next(network.parameters()).device
-        fast = self.device.type != "cpu" and has_bfloat16(self.device)  # on a CPU, this is the reference
-        self.dtype = dtype or (torch.bfloat16 if fast else torch.float32)
+        self.dtype = dtype or best_dtype(self.device)
         self.batch = 64 if self.device.type == "cuda" else 16
         self._parts = Parts(checkpoint, self.dtype)
         if network is not None:
