@@ -22,18 +22,18 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=960)
     paths = photos(DATA / "coco" / "train")[: parser.parse_args().photos]
     captioner, chance = Captioner.load(memory=Memory.empty()), random.Random(0)
-    list(captioner.caption_many(paths[:32]))
+    list(captioner.caption_many(paths[:16]))
     features, writer = Features(captioner.runtime, "vision"), Writer(captioner.runtime)
     things = [Mention("Biscuit", "dog"), Mention("Mochi", "cartoon character")]
-    for start in range(0, len(paths), 32):
+    for start in range(0, len(paths), 16):
         most = chance.choice([0, 0, 2])
         batch = [
-            Subject(features[p], (), things[: chance.randint(0, most)]) for p in paths[start : start + 32]
+            Subject(features[p], (), things[: chance.randint(0, most)]) for p in paths[start : start + 16]
         ]
         writer.write(batch)
-        if start % 160 == 128:
+        if start % 160 == 144:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(f"{start + 32} photos: {peak:.0f} MB", flush=True)
+            print(f"{start + 16} photos: {peak:.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class GraphRuntime:
         self.checkpoint, self.engine = checkpoint, engine
         self._module = importlib.import_module(f"evcap.runtime.{engine}")
         self.lanes: int = 1 if _threads() == 1 else self._module.LANES
-        self.batch = 16 * self.lanes
+        self.batch = 16  # twice as many would pass 2 GB
         self._graphs: dict[str, Graph] = {}
 
     def folder(self, part: str) -> Path:
