@@ -21,9 +21,10 @@ from evcap.training.options import default_options
 ROWS = [
     *(
         f"{variant},{pair}"
-        for pair in ("siglip2,flickr8k", "vgg16,flickr8k", "vgg16,coco", "resnet50,coco")
+        for pair in ("siglip2,flickr8k", "vgg16,flickr8k", "vgg16,coco")
         for variant in ("nic", "nic-attention")
     ),
+    "nic,resnet50,coco",
     "nic-attention,vgg16,coco,0.25",
 ]
 
