@@ -14,6 +14,7 @@ Job = tuple[bytes, asyncio.Future[Result]]
 
 GATHER = 0.01  # seconds for which a photo waits for company
 PATIENCE = 0.1  # of a batch's duration: how long its clients get to come back with their next photos
+TRIM_EVERY = 30  # seconds, under load: the batch after a trim is slower, as it takes its memory again
 
 
 class Worker:
@@ -37,16 +38,19 @@ class Worker:
 
     async def _drain(self) -> None:
         size = self.captioner.runtime.batch
+        trimmed = time.monotonic()
         await asyncio.sleep(GATHER)
         while self._waiting:
             count, start = min(size, len(self._waiting)), time.monotonic()
             await self._answer([self._waiting.pop(0) for _ in range(count)])
-            self._thread.submit(heap.trim)
             # Without this wait, clients that once fell into two groups would take turns for ever.
             expected, now = min(size, count + len(self._waiting)), time.monotonic()
             deadline = now + min(0.5, GATHER + PATIENCE * (now - start))
             while len(self._waiting) < expected and time.monotonic() < deadline:
                 await asyncio.sleep(GATHER / 5)
+            if not self._waiting or now - trimmed > TRIM_EVERY:
+                trimmed = now
+                self._thread.submit(heap.trim)
 
     async def _answer(self, batch: list[Job]) -> None:
         try:
