@@ -1,5 +1,6 @@
 """The options that several commands share, and opening what they name."""
 
+from collections import deque
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from evcap.memory import Memory
 
 ModelOption = Annotated[
-    str, typer.Option("--model", metavar="NAME|DIR", help="default, large, or a folder that `train` wrote.")
+    str, typer.Option("--model", metavar="NAME|DIR", help="default, fast, large, or what `train` wrote.")
 ]
 MemoryOption = Annotated[
     Path | None, typer.Option("--memory", metavar="FILE", help="The taught names, if not your own memory.")
@@ -29,6 +30,8 @@ StrictnessOption = Annotated[
     float,
     typer.Option("--strictness", metavar="0..1", help="Higher: fewer wrong names, and more missed ones."),
 ]
+
+_KEPT: "deque[Captioner]" = deque(maxlen=1)  # freeing a model takes longer than ending with it loaded
 
 
 def open_memory(path: Path | None, create: bool = False) -> "Memory":
@@ -50,4 +53,6 @@ def open_captioner(
     """Each part of the model is loaded when the command first needs it."""
     from evcap.captioner import Captioner
 
-    return Captioner.load(model, memory and open_memory(memory, create), runtime, strictness, lazy=True)
+    captioner = Captioner.load(model, memory and open_memory(memory, create), runtime, strictness, lazy=True)
+    _KEPT.append(captioner)
+    return captioner
