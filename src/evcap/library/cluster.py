@@ -93,6 +93,12 @@ class Cluster:
             cause = str(error).strip().rpartition("\n")[2]
             raise EvcapError(f"--ray {self._address}: {cause}: check the workers, and run again") from error
 
+    def close(self) -> None:
+        """Until it is shut down, Ray may print news of a lost worker, even after the last result."""
+        if self._memory is not None:
+            self._memory = None
+            require("ray", "ray").shutdown()
+
     def _workers(self, ray: Any) -> tuple[int, int]:
         """How many workers fit, and how many GPUs each takes."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

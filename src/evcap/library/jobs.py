@@ -23,6 +23,8 @@ class Engine(Protocol):
     def __call__(self, jobs: Iterable[Job]) -> Iterator[Record | None]:
         """One result a job, in order: as `--json` prints it, or None if no caption was wanted."""
 
+    def close(self) -> None: ...
+
 
 class Local:
     stretch = 2000
@@ -46,6 +48,9 @@ class Local:
         ahead, behind = tee(job if wanted(job) else None for job in checked)
         results = captioner.caption_many((_request(job) for job in ahead if job), self._beams, self._sample)
         return (job and next(results).as_json() for job in behind)
+
+    def close(self) -> None:
+        self._captioner = None
 
 
 def _request(job: Job) -> "Request":

@@ -69,6 +69,7 @@ class Run:
         """One outcome a photo or failing folder, in order. A photo's files are written before it is given."""
         options, sweep = self._options, ("sweep", str(Path.cwd()), self._options.command)
         with ExitStack() as stack:
+            stack.callback(self._engine.close)
             stack.callback(self._ledger.close)
             for output in self._outputs:
                 stack.callback(output.close)
