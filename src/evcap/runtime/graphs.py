@@ -17,7 +17,7 @@ from evcap.errors import EvcapError
 from evcap.files import cache_dir
 from evcap.models.checkpoint import Checkpoint
 
-GRAPH_VERSION = 1  # raise it when a network's definition or its export changes
+GRAPH_VERSION = 2  # raise it when a network's definition or its export changes
 
 
 class Graph(Protocol):

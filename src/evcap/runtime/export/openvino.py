@@ -43,6 +43,8 @@ class Int8Linear(nn.Module):
 
 
 def quantize(linear: nn.Linear, heard: Heard, name: str) -> nn.Module:
+    if name.startswith("decoder.") and linear.in_features > linear.out_features:
+        return linear  # an MLP's neurons fire rarely, so a scale from a few photos would clip most of them
     return Int8Linear(linear, heard) if heard.noise < NOISE or name.startswith("vision.") else linear
 
 
