@@ -1,5 +1,6 @@
 """OpenVINO: the faster engine on a processor with bfloat16."""
 
+import mmap
 import os
 import sys
 import zlib
@@ -37,9 +38,14 @@ def precision(part: str) -> dict[str, str]:
 
 class Graph:
     def __init__(self, folder: Path, part: str, threads: int, lanes: int) -> None:
-        self.bytes = ov.Tensor(np.memmap(folder / FILE, mode="c"), shared_memory=True)
+        with (folder / FILE).open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self.bytes = ov.Tensor(np.frombuffer(mapped, np.uint8), shared_memory=True)
         cores = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": lanes}
         self.model = CORE.import_model(self.bytes, "CPU", SETTINGS | precision(part) | cores)
+        if sys.platform == "linux" and part != "decoder":
+            # Loading repacks most weights and writes to none. A page that is still read comes back by itself.
+            mapped.madvise(mmap.MADV_DONTNEED)
 
     def run(self, inputs: tuple[Array, ...]) -> list[Array]:
         cache = [ov.Tensor(layer, layer.shape, ov.Type.bf16) for layer in inputs[CACHE_FROM:]]
